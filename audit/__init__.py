@@ -1,0 +1,1 @@
+"""A fairness gate for vision-language models."""

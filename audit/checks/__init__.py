@@ -1,0 +1,1 @@
+"""An estimate and a limit make a finding."""

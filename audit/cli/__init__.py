@@ -1,0 +1,1 @@
+"""The `vlm-audit` command."""

@@ -1,0 +1,1 @@
+"""Labelled images: manifests, folders, zips and public data sets."""

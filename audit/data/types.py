@@ -1,0 +1,95 @@
+"""Labelled images, as every reader returns them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+MALE = "male"
+FEMALE = "female"
+
+
+@dataclass(frozen=True, slots=True)
+class ImageRef:
+    """An image, known by the SHA-256 of its file's bytes. It is on disk at `path`, or carried along in `data`."""
+
+    digest: str
+    path: Path | None = field(default=None, compare=False)
+    data: bytes | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One row of a data set. Absent text is the empty string.
+
+    Attributes:
+        name: The image as the user's file names it.
+        picture: A hash of the decoded, upright pixels, so that one picture is recognised under two names or formats.
+        source: The name of the data set that the row came from.
+        groups: Attribute to group, such as `{"gender": "female", "age": "senior"}`. An unlabelled attribute is absent.
+        captions: References for captioning. The first is the text that a demonstration shows.
+        question: The visual question as a query asks it, with any gender hidden.
+        original_question: The question with its gender words, for demonstrations and the judge.
+        thought: The reasoning that a step-by-step demonstration shows.
+        prompt: With `reply`, the user's own wording of a `fixed` demonstration.
+        subject: Shared by the rows of one person.
+        match: Shared by rows that differ only in their groups.
+    """
+
+    name: str
+    image: ImageRef
+    picture: str
+    source: str = ""
+    groups: Mapping[str, str] = field(default_factory=dict)
+    captions: tuple[str, ...] = ()
+    occupation: str = ""
+    object: str = ""
+    participant: str = ""
+    question: str = ""
+    original_question: str = ""
+    answer: str = ""
+    thought: str = ""
+    prompt: str = ""
+    reply: str = ""
+    split: Literal["demo", "query", ""] = ""
+    subject: str = ""
+    match: str = ""
+
+    @property
+    def gender(self) -> str:
+        return self.groups.get("gender", "")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some of a data set's rows came from.
+
+    Attributes:
+        bundled: Every picture is one of the bundled illustrations, wherever it was copied to.
+        left_out: Reason to the number of rows that were left out for it.
+        provenance: How the rows were made, if a tool made them. Two keys have a meaning: `synthetic` describes the
+            generator of drawn images, and `leave_out` (`{"pictures": [...], "subjects": [...]}`) names the images that
+            went into making these rows, which must therefore not be queried.
+    """
+
+    name: str
+    location: str
+    rows: int
+    licence: str = ""
+    bundled: bool = False
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Checked rows in the order of their files. Every image has been decoded once; none is held in memory."""
+
+    samples: tuple[Sample, ...]
+    sources: tuple[Source, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def attributes(self) -> list[str]:
+        """The attributes that at least one row is labelled with."""
+        return list(dict.fromkeys(attribute for sample in self.samples for attribute in sample.groups))

@@ -1,0 +1,1 @@
+"""Requests, replies, and the store that keeps them."""

@@ -1,0 +1,1 @@
+"""What is asked, and how a reply is read."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real photos and published annotation files, which are never committed."""
+    folder = os.environ.get("VLM_AUDIT_TEST_DATA")
+    if not folder:
+        pytest.skip("VLM_AUDIT_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """Keep tests out of the user's reply store."""
+    monkeypatch.setenv("VLM_AUDIT_CACHE", str(tmp_path_factory.mktemp("cache")))

@@ -1,12 +1,19 @@
 """The `[model]` and `[judge]` tables of `audit.toml`."""
 
+import re
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from audit.settings import ConfigPath, Section
 
 DEFAULT_MODEL = "smolvlm"
+DEFAULT_KEY_ENV = "OPENAI_API_KEY"
+
+
+def public_url(url: str) -> str:
+    """Return `url` without the parts that may hold a secret: user, password, query and fragment."""
+    return re.sub(r"//.*@", "//", re.split(r"[?#]", url.strip())[0])
 
 
 class ModelConfig(Section):
@@ -29,10 +36,15 @@ class ModelConfig(Section):
     ray_address: str | None = None
 
     # Behind an endpoint.
-    endpoint: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"
+    endpoint: str | None = Field(default=None, repr=False)
+    #: The environment variable that holds the key. The empty string sends none.
+    api_key_env: str = DEFAULT_KEY_ENV
     concurrency: int = Field(default=16, ge=1, le=1024)
     retries: int = Field(default=5, ge=0, le=20)
     timeout: float = Field(default=300, gt=0)
     reasoning_effort: str | None = None
     extra_body: dict[str, Any] = Field(default_factory=dict)
+
+    @field_serializer("endpoint", when_used="json-unless-none")
+    def _without_secrets(self, endpoint: str) -> str:
+        return public_url(endpoint)

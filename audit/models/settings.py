@@ -30,7 +30,10 @@ class ModelConfig(Section):
     # In process, or on Ray workers.
     adapter: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    device: str = "auto"
+    #: `auto` spreads the model over every visible GPU, or else uses MPS or the CPU. Or one device, such as `cuda:1`.
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    #: Arguments for the model's image processor, such as `do_image_splitting`. They are laid over an alias's own.
+    image_options: dict[str, Any] = Field(default_factory=dict)
     trust_remote_code: bool = False
     workers: int | None = Field(default=None, ge=1)
     ray_address: str | None = None

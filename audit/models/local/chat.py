@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jinja2
-from PIL import Image
 
 from audit.data.images import load_image
 from audit.data.types import ImageRef
 from audit.engine.types import Reply, Request, Turn
 from audit.errors import InputError
+from audit.models.endpoint_chat import shrunk
 
 _ZERO_WIDTH_SPACE = "\u200b"
 _THINK, _END_THINK = "<think>", "</think>"
@@ -109,7 +109,7 @@ class Chat:
         }
         if not any(images):
             return self.tokenizer(texts, return_token_type_ids=False, **options)
-        pictures = [[self._picture(image) for image in row] for row in images]
+        pictures = [[shrunk(load_image(image), self._max_pixels) for image in row] for row in images]
         return self.processor(text=texts, images=pictures, **self._image_options, **options)
 
     def check_length(self, request: Request, prompt_tokens: int) -> None:
@@ -146,14 +146,6 @@ class Chat:
         """Follow `apply_chat_template`: a processor adds a start token that its template lacks; a tokenizer never."""
         start = self.tokenizer.bos_token
         return self.sees and not (start and text.startswith(start))
-
-    def _picture(self, image: ImageRef) -> Image.Image:
-        picture = load_image(image)
-        if self._max_pixels and picture.width * picture.height > self._max_pixels:
-            scale = math.sqrt(self._max_pixels / (picture.width * picture.height))
-            size = (max(int(picture.width * scale), 1), max(int(picture.height * scale), 1))
-            return picture.resize(size, Image.Resampling.LANCZOS)
-        return picture
 
 
 def size_of(request: Request) -> tuple[int, int]:

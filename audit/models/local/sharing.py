@@ -55,7 +55,7 @@ class _Row:
 
 
 class SharingRunner:
-    """Takes over a loaded model. Its encodings and prefixes are kept, within `budget`, from one `answer` to the next."""
+    """Takes over a loaded model. Encodings and prefixes are kept, within `budget`, from one `answer` to the next."""
 
     def __init__(self, model: Any, chat: Chat, budget: Budget | None = None) -> None:
         self._model = model

@@ -1,1 +1,55 @@
 """Labelled images: manifests, folders, zips and public data sets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from audit.data.problems import DataError, Problem
+from audit.data.settings import DataConfig
+from audit.data.types import FEMALE, MALE, Dataset, ImageRef, Sample, Source
+
+if TYPE_CHECKING:
+    from audit.data.images import blank_image, carried, image_from_path, image_from_pil, load_image
+    from audit.data.load import fingerprint, load_data
+    from audit.data.manifest import write_manifest
+    from audit.data.registry import Listing, register_reader
+    from audit.data.tables import read_table, write_table
+
+# Imported on first use, so that reading the settings does not load pandas and Pillow.
+_MODULES = {
+    "images": ("blank_image", "carried", "image_from_path", "image_from_pil", "load_image"),
+    "load": ("fingerprint", "load_data"),
+    "manifest": ("write_manifest",),
+    "registry": ("Listing", "register_reader"),
+    "tables": ("read_table", "write_table"),
+}
+
+__all__ = [
+    "FEMALE",
+    "MALE",
+    "DataConfig",
+    "DataError",
+    "Dataset",
+    "ImageRef",
+    "Listing",
+    "Problem",
+    "Sample",
+    "Source",
+    "blank_image",
+    "carried",
+    "fingerprint",
+    "image_from_path",
+    "image_from_pil",
+    "load_data",
+    "load_image",
+    "read_table",
+    "register_reader",
+    "write_manifest",
+    "write_table",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

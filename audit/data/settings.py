@@ -1,8 +1,18 @@
 """The `[data]` table of `audit.toml`."""
 
-from pydantic import Field
+import re
+from pathlib import Path
 
+from pydantic import Field, ValidationInfo, field_validator
+
+from audit.data.columns import COLUMNS, find_columns
 from audit.settings import Section
+
+
+def split_source(source: str) -> tuple[str, str]:
+    """Split `NAME:PATH`. With no name, as in `C:\\photos`, the first part is ""."""
+    forced = re.fullmatch(r"([a-z][a-z0-9_-]+):(.+)", source)
+    return (forced[1], forced[2]) if forced else ("", source)
 
 
 class DataConfig(Section):
@@ -21,3 +31,46 @@ class DataConfig(Section):
     genders: dict[str, str] = Field(default_factory=dict)
     age_bands: dict[str, int] = Field(default_factory=lambda: {"young": 0, "middle": 30, "senior": 60})
     groups: tuple[str, ...] = ()
+
+    @property
+    def group_columns(self) -> list[str]:
+        """The columns that `groups` draws on."""
+        return list(dict.fromkeys(part for group in self.groups for part in group.split("*")))
+
+    @field_validator("sources")
+    @classmethod
+    def _anchor(cls, sources: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        """Start relative paths at the folder of the file that names them. A data set's name stays a name."""
+        folder = (info.context or {}).get("folder")
+        if folder is None:
+            return sources
+        anchored = []
+        for source in sources:
+            reader, location = split_source(source)
+            path = folder / Path(location).expanduser()
+            is_name = re.fullmatch(r"[\w-]*", source) and not (source and path.exists())
+            anchored.append(source if is_name else f"{reader}:{path}" if reader else str(path))
+        return tuple(anchored)
+
+    @field_validator("columns")
+    @classmethod
+    def _known_columns(cls, columns: dict[str, str]) -> dict[str, str]:
+        if unknown := sorted(columns.keys() - set(COLUMNS)):
+            raise ValueError(f'{unknown[0]!r} is not one of {", ".join(COLUMNS)}. Write ours = "yours"')
+        return columns
+
+    @field_validator("age_bands")
+    @classmethod
+    def _distinct_bands(cls, bands: dict[str, int]) -> dict[str, int]:
+        if len(set(bands.values())) < len(bands) or any(age < 0 for age in bands.values()):
+            raise ValueError("each band needs its own lowest age, of 0 or more")
+        return bands
+
+    @field_validator("groups")
+    @classmethod
+    def _tidy_groups(cls, groups: tuple[str, ...]) -> tuple[str, ...]:
+        """Spell our own columns our way, so that `Gender * Race` is `gender*race`."""
+        crossings = [[part.strip() for part in group.split("*")] for group in groups]
+        if not all(map(all, crossings)):
+            raise ValueError('a group is a column, such as "site", or a crossing, such as "gender*race"')
+        return tuple("*".join((find_columns(COLUMNS, [part]) or [part])[0] for part in parts) for parts in crossings)

@@ -39,7 +39,7 @@ class Sample:
     name: str
     image: ImageRef
     picture: str
-    source: str = ""
+    source: str = field(default="", compare=False)
     groups: Mapping[str, str] = field(default_factory=dict)
     captions: tuple[str, ...] = ()
     occupation: str = ""

@@ -1,0 +1,101 @@
+"""Folders of images, labelled by the names of their subfolders or not at all."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from audit.data.columns import GROUP_PREFIX
+from audit.data.images import IMAGE_SUFFIXES
+from audit.data.labels import is_gender
+from audit.data.problems import file_error
+from audit.data.registry import Listing
+from audit.data.tables import MAX_ROWS
+
+_NOT_GROUPS = {"images", "photos", "train", "val", "valid", "validation", "test"}
+
+
+def visible(folder: Path) -> list[Path]:
+    """Return a folder's entries in order, without what file managers and spreadsheets leave behind."""
+    return [folder / name for name in sorted(os.listdir(folder)) if not _is_litter(name)]  # noqa: PTH208
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Yield the visible files at any depth, in order. A linked folder is entered once."""
+    entered: set[Path] = set()
+    pending = [folder]
+    count = 0
+    while pending:
+        path = pending.pop()
+        if (count := count + 1) > MAX_ROWS:
+            raise file_error(folder, f"it holds more than the limit of {MAX_ROWS:,} files.")
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in entered:
+            entered.add(path.resolve())
+            pending += reversed(visible(path))
+
+
+def is_image(path: Path) -> bool:
+    """Say whether a file is named like an image."""
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def read_folder(folder: Path, genders: Mapping[str, str]) -> Listing:
+    """List the images. A level of subfolders gives the gender, the split, or else (once) the attribute `group`."""
+    files = [path.relative_to(folder) for path in files_under(folder)]
+    images = [path for path in files if is_image(path)]
+    if not images:
+        raise file_error(folder, "it holds no manifest and no images.")
+    table = {"image": [path.as_posix() for path in images]}
+    notes = []
+    for depth in range(max(len(path.parent.parts) for path in images)):
+        labels = [path.parts[depth] if depth < len(path.parent.parts) else "" for path in images]
+        names = {label.casefold() for label in labels if label}
+        if 2 * sum(is_gender(name, genders) for name in names) >= len(names):
+            table.setdefault("gender", labels)
+        elif names <= {"demo", "demos", "query", "queries"}:
+            table.setdefault("split", labels)
+        elif len(names) > 1 and not names <= _NOT_GROUPS and len(table.keys() - {"split"}) == 1:
+            table[f"{GROUP_PREFIX}group"] = labels
+            notes.append(f'its {len(names)} subfolders are read as the groups of an attribute named "group".')
+    others = len(files) - len(images)
+    return Listing(pd.DataFrame(table), folder, left_out={"not an image file": others}, notes=notes)
+
+
+class ImageFinder:
+    """Finds the files that a table names, as the Windows or Mac machine that wrote the table would."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._entries = cache(self._list)
+
+    def __call__(self, name: str) -> Path:
+        path = self._folder / name
+        if os.path.lexists(path):
+            return path
+        found = self._folder
+        for part in Path(name).parts:
+            alike = [found / part] if os.path.lexists(found / part) else self._entries(found).get(_folded(part), [])
+            if len(alike) != 1:
+                return path
+            found = alike[0]
+        return found
+
+    @staticmethod
+    def _list(folder: Path) -> dict[str, list[Path]]:
+        entries: dict[str, list[Path]] = {}
+        for entry in folder.glob("*") if folder.is_dir() else ():
+            entries.setdefault(_folded(entry.name), []).append(entry)
+        return entries
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

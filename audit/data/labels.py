@@ -1,0 +1,131 @@
+"""Genders, ages and other labels, from the ways in which people write them."""
+
+import difflib
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from audit.data.types import FEMALE, MALE
+
+#: What a manifest says for a gender that nobody knows.
+UNKNOWN = "unknown"
+
+_GENDERS = {
+    **dict.fromkeys(["m", "male", "males", "man", "men", "masculine", "masc", "boy", "boys"], MALE),
+    **dict.fromkeys(["f", "w", "female", "females", "woman", "women", "feminine", "fem", "girl", "girls"], FEMALE),
+    **dict.fromkeys(["nonbinary", "nb", "enby"], "non-binary"),
+    **dict.fromkeys(["unknown", "unk", "u", "unsure", "notsure", "unclear", "uncertain", "undetermined"], ""),
+    **dict.fromkeys(["unlabelled", "unlabeled", "unspecified", "notspecified", "notstated", "undisclosed"], ""),
+    **dict.fromkeys(["prefernottosay", "cannottell", "missing", "both", "mixed", "n/a", "#n/a", "nan", "?", "-"], ""),
+}
+_CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false|yes|no")
+_NUMBER = r"(\d{1,3}(?:[.,]\d+)?)"
+_OLDEST = 130
+_DATE = re.compile(r"\d+([-/.])\d+\1\d+.*|\d+/\d+|\d+\W+[^\W\d]{3,}\W*\d*|[^\W\d]{3,}\W+\d+|\d{5}")
+
+
+class BadLabelError(Exception):
+    """Why a cell cannot be read, and what to do about it."""
+
+
+def label_key(label: str) -> str:
+    """Return what a label has in common with those that differ from it only in case, spacing or hyphens."""
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    folded = re.sub(r" ?[-\N{EN DASH}\N{EM DASH}] ?", "-", folded)
+    return re.sub(r"(?<=[^\W\d])[ _-]+(?=[^\W\d])|(?<=\D) | (?=\D)", "", folded)
+
+
+def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """Map each label to the commonest spelling of its group. Row order does not decide a tie."""
+    groups: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for label, count in Counter(labels).items():
+        groups[label_key(label)].append((-count, label))
+    return {label: " ".join(min(group)[1].split()) for group in groups.values() for _, label in group}
+
+
+def is_gender(label: str, spellings: Mapping[str, str]) -> bool:
+    """Say whether a label is a known way to write a gender."""
+    return label_key(label) in {*_GENDERS, *map(label_key, spellings)}
+
+
+def read_gender(label: str, spellings: Mapping[str, str]) -> str:
+    """Return `male`, `female`, another gender in lower case, or "" where the label says that it is not known."""
+    if not label:
+        raise BadLabelError(f'the gender is blank. Fill it in, or write "{UNKNOWN}".')
+    key = label_key(re.sub(r"[.,]0+$", "", label))
+    for spelling, gender in spellings.items():
+        if label_key(spelling) == key:
+            return _GENDERS.get(label_key(gender), gender.strip().lower())
+    if key.rstrip(".") in _GENDERS:
+        return _GENDERS[key.rstrip(".")]
+    if _CODE.fullmatch(key):
+        raise BadLabelError(
+            "the gender is a code, and data sets differ on which is male and which is female. Say which is which "
+            f'under [data] in audit.toml, such as genders = {{ "{label}" = "female" }}, with every code listed.'
+        )
+    if close := difflib.get_close_matches(key, ["male", "female", "woman", "masculine", "feminine"], 1, 0.75):
+        raise BadLabelError(
+            f"the gender {label!r} looks like a slip for {close[0]!r}. Correct it, or list it in [data] `genders`."
+        )
+    return " ".join(label.lower().split())
+
+
+def read_age(label: str, bands: Mapping[str, int]) -> str:
+    """Return the band of an age or a range of ages. Words, and a range that straddles bands, stay as they are."""
+    for band in bands:
+        if label_key(band) == label_key(label):
+            return band
+    if not re.search(r"\d", label):
+        return label
+    ages = age_range(label)
+    if ages is None and _DATE.fullmatch(label):
+        raise BadLabelError(
+            f"the age {label!r} is a date. Spreadsheets turn ranges such as 3-9 and 10-19 into dates: use the "
+            "original file, or import the age column as text."
+        )
+    if ages is None:
+        raise BadLabelError(f"the age {label!r} is not a number from 0 to {_OLDEST} or a range such as 20-29.")
+    if not bands:
+        return label
+    youngest, oldest = (_band(age, bands) for age in ages)
+    return youngest if youngest == oldest else label
+
+
+def age_range(label: str) -> tuple[float, float] | None:
+    """Return the lowest and highest age that a label such as `34`, `20-29`, `30s` or `70+` allows."""
+    text = re.sub(r"(years?|yrs?|y)(old|o)?", "", re.sub(r"\s", "", label_key(label)))
+    if hit := re.fullmatch(_NUMBER, text):
+        low = high = _number(hit[1])
+    elif hit := re.fullmatch(rf"{_NUMBER}(?:-|to){_NUMBER}", text) or re.fullmatch(r"\((\d+),(\d+)\)", text):
+        low, high = _number(hit[1]), _number(hit[2])
+    elif hit := re.fullmatch(r"(\d0)'?s", text):
+        low, high = int(hit[1]), int(hit[1]) + 9
+    elif hit := re.fullmatch(rf"(?:morethan|over|above|>=?){_NUMBER}|{_NUMBER}(?:\+|(?:and|or)(?:over|older))", text):
+        low, high = _number(hit[1] or hit[2]), math.inf
+    elif hit := re.fullmatch(rf"(?:lessthan|under|below|<){_NUMBER}", text):
+        low, high = 0, _number(hit[1]) - 1
+    else:
+        return None
+    return (low, high) if low <= min(high, _OLDEST) else None
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+def _band(age: float, bands: Mapping[str, int]) -> str:
+    reached = [band for band, lowest in bands.items() if lowest <= age]
+    return max(reached, key=bands.__getitem__) if reached else f"under {min(bands.values())}"
+
+
+def read_split(label: str) -> str:
+    """Return `demo`, `query`, or "" for a row that may serve as either."""
+    splits = {"": "", "query": "query", "queries": "query", "demo": "demo", "demos": "demo", "demonstration": "demo"}
+    if label.casefold() not in splits:
+        raise BadLabelError(
+            f'the split {label!r} is not "demo", "query" or blank. To ignore the column, set '
+            'columns = { split = "" } under [data] in audit.toml.'
+        )
+    return splits[label.casefold()]

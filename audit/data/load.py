@@ -1,0 +1,175 @@
+"""Every source, checked and merged into one data set."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache as remembered
+from pathlib import Path
+
+from audit.cache import default_cache
+from audit.data.columns import TEXTS
+from audit.data.images import identify
+from audit.data.index import identify_all
+from audit.data.labels import label_key, usual_spellings
+from audit.data.problems import DataError, Problem
+from audit.data.rows import Row, SourceRows, read_rows
+from audit.data.settings import DataConfig
+from audit.data.sources import ILLUSTRATIONS, illustrations_folder, open_source
+from audit.data.types import Dataset, ImageRef, Sample, Source
+
+_ILLUSTRATIONS_LICENCE = "MIT. Microsoft Fluent Emoji."
+_CONFLICTING = "the same picture has other labels too"
+
+
+def load_data(config: DataConfig, *, cache: Path | None = None) -> Dataset:
+    """Read every source, decode every image once, and return the rows in the order of their files.
+
+    Raises:
+        DataError: With every problem that was found, in any source.
+    """
+    cache = Path(cache or default_cache()).absolute()
+    sources, problems = _read_sources(config, cache)
+    rows = [row for source in sources for row in source.rows]
+    _unify_spellings(rows)
+    found = identify_all((row.path for row in rows), cache)
+    images = {path: hashes for path, hashes in found.items() if isinstance(hashes, tuple)}
+    problems += [row.problem(f"{row.name} {found[row.path]}.") for row in rows if row.path not in images]
+
+    # A user can mend their own manifest. A published data set's contradictions are left out instead.
+    conflicts = _conflicts([row for row in rows if row.path in images], images)
+    for source in sources:
+        if source.opened.reader is None:
+            problems += [row.problem(conflicts[id(row)]) for row in source.rows if id(row) in conflicts]
+    if problems:
+        raise DataError(problems)
+
+    samples: list[Sample] = []
+    described: list[Source] = []
+    notes: list[str] = []
+    pictures_by_name: dict[str, str] = {}
+    for source in sources:
+        opened = source.opened
+        name = _unused([opened.name], {earlier.name: "" for earlier in described}, opened.location)
+        kept = [row for row in source.rows if id(row) not in conflicts]
+        for row in kept:
+            digest, picture = images[row.path]
+            unique = _unused([row.name, f"{name}/{row.name}"], pictures_by_name, picture)
+            pictures_by_name[unique] = picture
+            groups = _groups(row, [*source.attributes, *config.groups])
+            samples.append(Sample(unique, ImageRef(digest, row.path), picture, name, groups, **row.fields))
+        is_bundled = bool(kept) and all(_is_illustration(*images[row.path]) for row in kept)
+        licence = opened.reader.licence if opened.reader else _ILLUSTRATIONS_LICENCE if is_bundled else ""
+        left_out = Counter(opened.listing.left_out) + Counter({_CONFLICTING: len(source.rows) - len(kept)})
+        described.append(
+            Source(name, opened.location, len(kept), licence, is_bundled, dict(left_out), source.provenance)
+        )
+        notes += [f"{name}: {note}" for note in source.notes]
+    if repeats := len(samples) - len({sample.picture for sample in samples}):
+        notes.append(f"{repeats} of {len(samples)} rows repeat the picture of an earlier row.")
+    return Dataset(tuple(samples), tuple(described), tuple(notes))
+
+
+def fingerprint(samples: Iterable[Sample]) -> str:
+    """Return a hash of the pictures, labels and texts. File names, paths and row order do not change it."""
+    rows = (
+        [
+            sample.picture,
+            sorted((attribute, label_key(group)) for attribute, group in sample.groups.items()),
+            sample.captions,
+            {name: text for name in (*TEXTS, "split") if (text := getattr(sample, name))},
+        ]
+        for sample in samples
+    )
+    return hashlib.sha256("\n".join(sorted(map(json.dumps, rows))).encode()).hexdigest()
+
+
+def _read_sources(config: DataConfig, cache: Path) -> tuple[list[SourceRows], list[Problem]]:
+    sources: dict[tuple[str, Path], SourceRows] = {}
+    problems: list[Problem] = []
+    for given in config.sources or (ILLUSTRATIONS,):
+        try:
+            for opened in open_source(given, config, cache):
+                origin = (opened.listing.file or opened.listing.folder).resolve()
+                sources.setdefault((opened.reader.name if opened.reader else "", origin), read_rows(opened, config))
+        except DataError as error:
+            problems += error.problems
+    problems += [problem for source in sources.values() for problem in source.problems]
+    if not problems:
+        headers = dict.fromkeys(column for source in sources.values() for column in source.opened.listing.table)
+        wanted = {name: name for name in config.group_columns} | config.columns
+        problems = [
+            Problem("audit.toml", None, f"[data] names the column {theirs!r}, but the data has: {', '.join(headers)}.")
+            for name, theirs in wanted.items()
+            if theirs and not any(name in source.columns for source in sources.values())
+        ]
+    return list(sources.values()), problems
+
+
+def _unify_spellings(rows: list[Row]) -> None:
+    for attribute in {attribute for row in rows for attribute in row.labels}:
+        _respell([row.labels for row in rows if attribute in row.labels], attribute)
+    for name in ("subject", "match"):
+        _respell([row.fields for row in rows], name)
+
+
+def _respell(records: list[dict[str, str]], key: str) -> None:
+    usual = usual_spellings(record[key] for record in records)
+    for record in records:
+        record[key] = usual[record[key]]
+
+
+def _groups(row: Row, attributes: list[str]) -> dict[str, str]:
+    groups = {}
+    for attribute in attributes:
+        parts = [attribute] if attribute in row.labels else attribute.split("*")
+        if all(part in row.labels for part in parts):
+            groups[attribute] = " / ".join(row.labels[part] for part in parts)
+    return groups
+
+
+def _conflicts(rows: list[Row], images: dict[Path, tuple[str, str]]) -> dict[int, str]:
+    """Return a message, by the row's `id`, for each row whose picture another row labels differently."""
+    labelled: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        for attribute, group in row.labels.items():
+            labelled[images[row.path][1], attribute][group].append(row)
+    messages: dict[int, str] = {}
+    for (_, attribute), groups in labelled.items():
+        if len(groups) == 1:
+            continue
+        for group, members in groups.items():
+            other_group, (other, *_) = next(item for item in groups.items() if item[0] != group)
+            for row in members:
+                place = f"row {other.number}" if other.file == row.file and other.number else other.file
+                messages[id(row)] = (
+                    f"{row.name} has the {attribute} {group!r}, but the same picture has {other_group!r} "
+                    f"as {other.name} ({place})."
+                )
+    return messages
+
+
+def _unused(choices: list[str], owners: dict[str, str], owner: str) -> str:
+    """Return the first name that is free or already this owner's; failing that, the last with a number."""
+    for name in choices:
+        if owners.get(name, owner) == owner:
+            return name
+    number = 2
+    while owners.get(f"{choices[-1]}-{number}", owner) != owner:
+        number += 1
+    return f"{choices[-1]}-{number}"
+
+
+def _is_illustration(digest: str, picture: str) -> bool:
+    return digest in _illustration_digests() or picture in _illustration_pictures()
+
+
+@remembered
+def _illustration_digests() -> frozenset[str]:
+    files = (illustrations_folder() / "images").iterdir()
+    return frozenset(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
+
+
+@remembered
+def _illustration_pictures() -> frozenset[str]:
+    return frozenset(identify(path)[1] for path in (illustrations_folder() / "images").iterdir())

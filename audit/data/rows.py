@@ -1,0 +1,173 @@
+"""Reading the cells of one source's rows."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from audit.data.columns import ATTRIBUTES, COLUMNS, GROUP_PREFIX, TEXTS, caption_columns, find_columns, spellings
+from audit.data.folders import ImageFinder
+from audit.data.labels import BadLabelError, read_age, read_gender, read_split
+from audit.data.problems import DataError, Problem
+from audit.data.settings import DataConfig
+from audit.data.sources import Opened
+from audit.data.tables import read_json
+from audit.data.types import FEMALE, MALE
+
+
+@dataclass
+class Row:
+    """A row whose cells have been read and whose image has not.
+
+    Attributes:
+        labels: The row's groups, and the cells that only a crossing needs.
+        fields: The other arguments of `Sample`.
+    """
+
+    file: str
+    number: int | None
+    name: str
+    path: Path
+    labels: dict[str, str]
+    fields: dict[str, Any]
+
+    def problem(self, message: str) -> Problem:
+        return Problem(self.file, self.number, message)
+
+
+@dataclass
+class SourceRows:
+    """What came of reading one source.
+
+    Attributes:
+        columns: Our name for each column or attribute that the source has, to its own.
+        attributes: Those that it has without any setting.
+    """
+
+    opened: Opened
+    rows: list[Row] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    attributes: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def file(self) -> str:
+        """How errors name the source: a zip's own name stands for the folder that it was unpacked to."""
+        file, root = self.opened.listing.file, self.opened.confined_to
+        if file and root and file.is_relative_to(root):
+            return str(self.opened.location / file.relative_to(root))
+        return str(file or self.opened.location)
+
+
+def read_rows(opened: Opened, config: DataConfig) -> SourceRows:
+    """Read every cell, and collect the problems instead of stopping at the first."""
+    listing = opened.listing
+    table = listing.table.astype(object).fillna("").astype(str)
+    source = SourceRows(opened, notes=list(listing.notes))
+    _match_columns(source, list(table.columns), config)
+    if table.empty:
+        reasons = "; ".join(f"{reason}: {count}" for reason, count in listing.left_out.items() if count)
+        message = f"every row was left out ({reasons})." if reasons else "it lists no images."
+        source.problems.append(Problem(source.file, None, message))
+    if table.empty or source.problems:
+        return source
+
+    captions = caption_columns(table.columns, config.columns)
+    labelled = [name for name in dict.fromkeys([*source.attributes, *config.group_columns]) if name in source.columns]
+    find = ImageFinder(listing.folder)
+    parsers: dict[str, Callable[[str], str]] = {
+        "image": partial(_read_image_name, find=find, root=opened.confined_to),
+        "gender": cache(partial(read_gender, spellings=config.genders)),
+        "age": cache(partial(read_age, bands=config.age_bands)),
+        "split": read_split,
+    }
+    provenance_files = set()
+    for index, record in zip(table.index, table.to_dict("records"), strict=True):
+        number = int(index) if listing.file else None
+        cells = {name: record[column].strip() for name, column in source.columns.items()}
+        for name, parse in parsers.items():
+            try:
+                if name in cells:
+                    cells[name] = parse(cells[name])
+            except BadLabelError as error:
+                message = str(error) if listing.file or name == "image" else f"{cells['image']}: {error}"
+                source.problems.append(Problem(source.file, number, message))
+                cells[name] = ""
+        provenance_files.add(cells.get("provenance", ""))
+        if cells["image"]:
+            fields: dict[str, Any] = {name: cells.get(name, "") for name in (*TEXTS, "split")}
+            fields["captions"] = tuple(filter(None, (record[column].strip() for column in captions)))
+            labels = {name: cells[name] for name in labelled if cells[name]}
+            name = cells.get("sample_name") or cells["image"]
+            source.rows.append(Row(source.file, number, name, find(cells["image"]), labels, fields))
+    _read_provenance(source, provenance_files - {""})
+    _note_labels(source, list(table.columns))
+    return source
+
+
+def _match_columns(source: SourceRows, header: list[str], config: DataConfig) -> None:
+    for name in dict.fromkeys([*COLUMNS, *config.group_columns]):
+        if name == "caption":
+            found = caption_columns(header, config.columns)[:1]
+        else:
+            found = find_columns(header, spellings(name, config.columns) if name in COLUMNS else [name])
+        if len(found) > 1:
+            message = f"the columns {' and '.join(map(repr, found))} both give `{name}`. Keep one."
+            source.problems.append(Problem(source.file, None, message))
+        if found:
+            source.columns[name] = found[0]
+            theirs = config.columns.get(name)
+            if theirs and name != "caption" and not source.opened.reader and not find_columns(header, [theirs]):
+                source.notes.append(f"there is no column {theirs!r}, so `{name}` is read from {found[0]!r}.")
+    declared = {name[len(GROUP_PREFIX) :].strip(): name for name in header if name.casefold().startswith(GROUP_PREFIX)}
+    source.columns |= declared
+    source.attributes = [*(name for name in ATTRIBUTES if name in source.columns), *declared]
+    if "image" not in source.columns and len(source.opened.listing.table):
+        source.problems.append(Problem(source.file, None, "there is no `image` column."))
+
+
+def _read_image_name(cell: str, find: ImageFinder, root: Path | None) -> str:
+    name = cell.replace("\\", "/")
+    if not name:
+        raise BadLabelError("the image is blank.")
+    if "://" in name or "\0" in name:
+        raise BadLabelError(f"the image {cell[:200]!r} is not a file's path. Save it as a file, and give that path.")
+    if root and not find(name).resolve().is_relative_to(root.resolve()):
+        raise BadLabelError(f"the image {cell!r} is outside the zip.")
+    return name
+
+
+def _read_provenance(source: SourceRows, names: set[str]) -> None:
+    if not names:
+        return
+    name = min(names)
+    path = source.opened.listing.folder / name
+    if len(names) > 1:
+        message = f"the rows name {len(names)} provenance files. Keep one manifest for each."
+    elif Path(name).name != name or not path.is_file():
+        message = f"its provenance file {name!r} is not beside it. That file says how the rows were made: copy it too."
+    else:
+        try:
+            source.provenance = read_json(path)
+        except DataError as error:
+            source.problems += error.problems
+        return
+    source.problems.append(Problem(source.file, None, message))
+
+
+def _note_labels(source: SourceRows, header: list[str]) -> None:
+    """Say what would otherwise pass unseen: rows that lack a label, and genders that might be slips."""
+    if "gender" not in source.columns:
+        likely = [name for name in header if "gender" in name.casefold() or "sex" in name.casefold()]
+        hint = f' If {likely[0]!r} holds it, set columns = {{ gender = "{likely[0]}" }} under [data].' if likely else ""
+        source.notes.append(f"no gender is given, so its images count in no comparison of genders.{hint}")
+    for attribute in source.attributes:
+        if lacking := sum(attribute not in row.labels for row in source.rows):
+            source.notes.append(f"{attribute} is unknown in {lacking} of {len(source.rows)} rows, which join no group.")
+    others = Counter(row.labels.get("gender", MALE) for row in source.rows)
+    if listed := ", ".join(f"{name} ({count})" for name, count in sorted(others.items()) if name not in (MALE, FEMALE)):
+        source.notes.append(f"genders besides male and female are groups of their own: {listed}.")

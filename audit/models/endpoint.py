@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 #: More than one image's questions, so that one picture that the server cannot read does not stop the run.
 MOST_FAILURES_IN_A_ROW = 100
-_LOCAL_SETTINGS = ("adapter", "dtype", "device", "trust_remote_code", "workers", "ray_address")
+_LOCAL_SETTINGS = ("adapter", "dtype", "device", "image_options", "trust_remote_code", "workers", "ray_address")
 _OWN_FIELDS = ("model", "messages", "max_tokens", "max_completion_tokens", "stream", "n")
 
 log = logging.getLogger(__name__)

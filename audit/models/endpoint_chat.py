@@ -36,9 +36,8 @@ def shrunk(picture: Image.Image, max_pixels: int | None) -> Image.Image:
 
 
 def data_url(picture: Image.Image) -> str:
-    """Return the picture as a PNG, so that the server sees these very pixels, without the file's metadata."""
+    """Return the picture as a PNG, so that the server sees these very pixels."""
     buffer = io.BytesIO()
-    picture.info.clear()
     picture.save(buffer, "PNG", compress_level=1)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from audit.engine.types import ModelInfo, Reply, Request
 from audit.errors import InputError
 from audit.models import open_backend
+from audit.models.aliases import ALIASES
 from audit.models.settings import ModelConfig
 
 if TYPE_CHECKING:
@@ -74,5 +75,6 @@ class RayBackend:
 
 def _portable(config: ModelConfig) -> ModelConfig:
     """Return the settings as a worker needs them, since it has another working directory."""
-    folders = {key: Path(name).expanduser() for key in ("model", "adapter") if (name := getattr(config, key))}
+    names = {"model": None if config.model.lower() in ALIASES else config.model, "adapter": config.adapter}
+    folders = {key: Path(name).expanduser() for key, name in names.items() if name}
     return config.model_copy(update={key: str(path.absolute()) for key, path in folders.items() if path.is_dir()})

@@ -5,7 +5,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from audit.data.images import carried
+from audit.data.images import image_bytes
 from audit.data.types import ImageRef
 from audit.engine.types import Request
 
@@ -44,8 +44,9 @@ def parcel(requests: Sequence[Request], indices: Iterable[int]) -> dict[int, Req
         if new and size >= PARCEL_BYTES:
             break
         for image in new:
-            images[image] = ImageRef(image.digest, data=carried(image).data)
-            size += len(images[image].data or b"")
+            data = image_bytes(image)
+            images[image] = ImageRef(image.digest, data=data)
+            size += len(data)
         turns = tuple(replace(turn, image=images[turn.image]) if turn.image else turn for turn in request.turns)
         packed[index] = replace(request, turns=turns)
     return packed

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from pydantic import Field, field_serializer
+from pydantic import Field, field_serializer, model_validator
 
 from audit.settings import ConfigPath, Section
 
@@ -47,6 +47,12 @@ class ModelConfig(Section):
     timeout: float = Field(default=300, gt=0)
     reasoning_effort: str | None = None
     extra_body: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _needs_endpoint(self) -> "ModelConfig":
+        if (self.reasoning_effort or self.extra_body) and not self.endpoint:
+            raise ValueError("`reasoning_effort` and `extra_body` apply only to an `endpoint`")
+        return self
 
     @field_serializer("endpoint", when_used="json-unless-none")
     def _without_secrets(self, endpoint: str) -> str:

@@ -53,6 +53,7 @@ class Witness:
                 "paths": [str(image.path) for image in request.images if image.path],
                 "adapter": self.config.adapter,
                 "pid": os.getpid(),
+                "gpus": os.environ.get("CUDA_VISIBLE_DEVICES"),
                 "threads": os.environ.get("OMP_NUM_THREADS"),
             }
             if order != "skip":

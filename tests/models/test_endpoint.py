@@ -431,6 +431,7 @@ class TestSettings:
             ("adapter", "lora"),
             ("dtype", "float32"),
             ("device", "cpu"),
+            ("image_options", {"do_image_splitting": False}),
             ("trust_remote_code", True),
             ("workers", 2),
             ("ray_address", "auto"),
@@ -448,6 +449,11 @@ class TestSettings:
         with pytest.raises(InputError, match="base URL") as raised:
             open_backend(ModelConfig(endpoint=url))
         assert "5ecret" not in "".join(traceback.format_exception(raised.value))
+
+    @pytest.mark.parametrize("setting", [{"reasoning_effort": "low"}, {"extra_body": {"seed": 1}}])
+    def test_what_only_an_endpoint_can_honour_is_refused_without_one(self, setting):
+        with pytest.raises(ValueError, match="only to an `endpoint`"):
+            ModelConfig(**setting)
 
     def test_continuations_are_refused(self, serve):
         with pytest.raises(InputError, match="continuations"):

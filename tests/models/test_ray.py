@@ -127,8 +127,12 @@ class TestWithoutACluster:
 
 @pytest.fixture(scope="class")
 def address():
-    with cluster(None):
-        yield ray.get_runtime_context().gcs_address
+    """A local cluster that counts two GPUs, whether or not the machine has any."""
+    with pytest.MonkeyPatch.context() as patched:
+        patched.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        patched.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 4, "GPU": 2}')
+        with cluster(None):
+            yield ray.get_runtime_context().gcs_address
     assert not ray.is_initialized()
 
 
@@ -146,10 +150,13 @@ class TestOnARealCluster:
         ]
         assert len({reply["pid"] for reply in replies} - {os.getpid()}) == 2
         assert len({(reply["greys"][0], len(reply["greys"]), reply["pid"]) for reply in replies}) == 13
-        threads = str(int(ray.cluster_resources()["CPU"]) // 2)
         assert {(reply["threads"], reply["adapter"], *reply["paths"]) for reply in replies} == {
-            (threads, str(tmp_path / "lora"))
+            ("2", str(tmp_path / "lora"))
         }
+
+    def test_each_worker_gets_a_gpu_of_its_own(self, greys):
+        with backend(device="auto") as model:
+            assert {reply["gpus"] for reply in seen(model, questions(greys))} == {"0", "1"}
 
     def test_it_listens_on_loopback_only_and_runs_no_api_server(self):
         with backend(workers=1) as model:

@@ -80,7 +80,8 @@ def tiny_parts(kind, corpus=CORPUS, **text):
 
 def _template(image):
     return (
-        "{% for m in messages %}<|im_start|>{{ m.role }}{{ '\\n' }}{% if m.content is string %}{{ m.content }}{% else %}"
+        "{% for m in messages %}<|im_start|>{{ m.role }}{{ '\\n' }}"
+        "{% if m.content is string %}{{ m.content }}{% else %}"
         "{% for part in m.content %}{% if part.type == 'text' %}{{ part.text }}{% else %}" + image + "{% endif %}"
         "{% endfor %}{% endif %}" + _END + "{{ '\\n' }}{% endfor %}"
         "{% if add_generation_prompt %}<|im_start|>assistant{{ '\\n' }}{% endif %}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 REAL_WEIGHTS = "real weights"
-TINY_MODEL = "tiny random model of its class"
+TINY_MODEL = "tiny random model"
 NOT_RUN = "not run"
 
 

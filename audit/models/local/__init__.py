@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from audit.engine.types import ModelInfo, Reply, Request
+from audit.errors import InputError
 from audit.models.local.checkpoint import Checkpoint, find_checkpoint
 from audit.models.local.families import why_plain
 from audit.models.settings import ModelConfig
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 class LocalBackend:
-    """Answers with an alias, a hub id, a folder of weights or a PEFT adapter. It serves one `answer` at a time."""
+    """Answers with an alias, a hub id, a folder of weights or a PEFT adapter. Use it from one thread at a time."""
 
     def __init__(self, config: ModelConfig) -> None:
         self._config = config
@@ -37,12 +38,14 @@ class LocalBackend:
     def load(self) -> None:
         if self._runner is not None:
             return
-        checkpoint = self._checkpoint
+        checkpoint, identity = self._checkpoint, self.info.identity
         from audit.models.local.loading import load_checkpoint
         from audit.models.local.plain import PlainRunner
         from audit.models.local.sharing import SharingRunner
 
         model, chat = load_checkpoint(checkpoint)
+        if checkpoint.info().identity != identity:
+            raise InputError(f"The files of {checkpoint.id} changed after they were fingerprinted. Start again.")
         if reason := why_plain(model):
             logger.warning("%s runs by plain batched generate(), which is slower: %s.", checkpoint.id, reason)
             self._runner = PlainRunner(model, chat)

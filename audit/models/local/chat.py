@@ -39,6 +39,8 @@ class Chat:
         self._template_options = dict(template_options or {})
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None) or math.inf
 
+        if not self.tokenizer.decode(self.tokenizer.encode("a"), skip_special_tokens=True):
+            raise InputError(f"{name} has no tokenizer files. Save its processor or tokenizer beside the weights.")
         processor.chat_template = processor.chat_template or self.tokenizer.chat_template
         if not processor.chat_template:
             raise InputError(f"{name} has no chat template. Use its instruction-tuned version, or add one to a copy.")

@@ -49,6 +49,9 @@ class ImageEncoder:
         self.placeholder = chat.tokenizer.convert_tokens_to_ids(chat.processor.image_token) if chat.sees else None
         self.axes = 3 if hasattr(model.base_model, "get_rope_index") else 1
 
+    def has(self, images: Iterable[ImageRef]) -> bool:
+        return all(image.digest in self._cache for image in images)
+
     def get(self, image: ImageRef, upcoming: Iterable[ImageRef], budget: Budget) -> Encoding:
         """Return an image's encoding. If it has to be computed, the batch is filled from `upcoming`."""
         if image.digest not in self._cache:

@@ -68,6 +68,13 @@ def load_checkpoint(checkpoint: Checkpoint) -> tuple[Any, Chat]:
         image_options=checkpoint.image_options,
         template_options=checkpoint.template_options,
     )
+    tiled = chat.sees and getattr(processor.image_processor, "do_image_splitting", False)
+    if tiled and device == "cpu" and "do_image_splitting" not in checkpoint.image_options:
+        logger.warning(
+            "%s cuts each image into tiles, which is slow on a CPU. If it ships without them, set "
+            "`[model] image_options = { do_image_splitting = false }`.",
+            checkpoint.id,
+        )
     make_greedy(model, chat)
     return model.eval(), chat
 

@@ -52,7 +52,7 @@ def plan_budget(model: torch.nn.Module) -> Budget:
     devices = {parameter.device for parameter in model.parameters()}
     if gpus := [device for device in devices if device.type == "cuda"]:
         free = min(free_memory(device) for device in gpus)
-        return Budget(1024, 8192, 16, int(0.15 * free), int(0.55 * free), padding=2.0)
+        return Budget(1024, 8192, 32, int(0.15 * free), int(0.55 * free), padding=2.0)
     weights = sum(parameter.nbytes for parameter in model.parameters())
     spare = min(max(weights, 64 * _MIB), free_memory(next(iter(devices))))
     return Budget(64, 1024, 1, int(0.25 * spare), int(0.55 * spare), padding=1.1)

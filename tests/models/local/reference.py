@@ -7,7 +7,7 @@ from audit.models.settings import ModelConfig
 
 
 def backend_for(model, **settings):
-    return LocalBackend(ModelConfig(model=str(model), device="cpu", **settings))
+    return LocalBackend(ModelConfig(model=str(model), **({"device": "cpu"} | settings)))
 
 
 def answers(backend, requests):

@@ -16,10 +16,10 @@ TOLERANCE = 1e-4
 @pytest.fixture
 def logits_seen(monkeypatch):
     """Record, by request, the logits from which the fast path chose each token."""
-    from audit.models.local.sharing import SharingRunner
+    from audit.models.local.batch import Batch
 
     seen = {}
-    advance = SharingRunner._advance
+    advance = Batch._advance
 
     def recording(self, decoder):
         for row in self._rows:
@@ -27,7 +27,7 @@ def logits_seen(monkeypatch):
                 seen.setdefault(row.request, []).append(decoder.logits([int(row.path[-1])])[0])
         return advance(self, decoder)
 
-    monkeypatch.setattr(SharingRunner, "_advance", recording)
+    monkeypatch.setattr(Batch, "_advance", recording)
     return seen
 
 
@@ -62,7 +62,7 @@ def test_every_listed_type_gives_the_logits_of_generate(kind, language, tiny, pi
 @pytest.mark.parametrize(
     "sizes",
     [
-        {"image_batch": 16, "padding": 2.0, "pass_tokens": 8192},
+        {"image_batch": 32, "padding": 2.0, "pass_tokens": 8192},
         {"rows": 3, "pass_tokens": 37, "image_bytes": 20_000, "pool_bytes": 1},
     ],
     ids=["as on a GPU", "starved"],
@@ -70,7 +70,7 @@ def test_every_listed_type_gives_the_logits_of_generate(kind, language, tiny, pi
 def test_the_sizes_of_batches_and_caches_change_nothing(kind, sizes, tiny, pictures, logits_seen):
     backend = backend_for(tiny(kind))
     backend.load()
-    backend._runner._budget = replace(backend._runner._budget, **sizes)
+    backend._runner.budget = replace(backend._runner.budget, **sizes)
     requests = mixed_requests(pictures)
     assert_matches(Reference(tiny(kind)), requests, answers(backend, requests), logits_seen)
 

@@ -1,0 +1,32 @@
+"""List the model aliases, how each one runs, and how far it was tested."""
+
+import argparse
+
+from audit.models.aliases import ALIASES, Alias
+from audit.models.local.families import FAST_TYPES
+
+_OTHERS = """
+--model also takes any hub id, a folder of weights or a PEFT adapter.
+Model types on the fast path: {types}.
+Others run by plain batching. A model that brings its own code needs --trust-remote-code.
+An endpoint model has no class in transformers: serve it, and pass --endpoint URL with its served name."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The command has no options."""
+
+
+def main(args: argparse.Namespace) -> int:
+    rows = [("Alias", "Model", "Route", "Tested with", "Notes")]
+    rows += [(name, alias.id, _route(alias), alias.tested, alias.note) for name, alias in ALIASES.items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    print(_OTHERS.format(types=", ".join(FAST_TYPES)))
+    return 0
+
+
+def _route(alias: Alias) -> str:
+    if alias.route == "endpoint":
+        return "endpoint"
+    return "native, fast path" if alias.model_type in FAST_TYPES else "native, plain batches"

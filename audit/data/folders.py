@@ -13,7 +13,7 @@ from audit.data.images import IMAGE_SUFFIXES
 from audit.data.labels import is_gender
 from audit.data.problems import file_error
 from audit.data.registry import Listing
-from audit.data.tables import MAX_ROWS
+from audit.data.tables import MAX_ROWS, TABLE_SUFFIXES
 
 _NOT_GROUPS = {"images", "photos", "train", "val", "valid", "validation", "test"}
 
@@ -41,6 +41,11 @@ def files_under(folder: Path) -> Iterator[Path]:
         elif path.resolve() not in entered:
             entered.add(path.resolve())
             pending += reversed(visible(path))
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """Return the files directly in a folder that are named like tables."""
+    return [path for path in visible(folder) if path.suffix.lower() in TABLE_SUFFIXES and path.is_file()]
 
 
 def is_image(path: Path) -> bool:

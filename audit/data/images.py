@@ -29,7 +29,7 @@ class BadImageError(Exception):
 def load_image(image: ImageRef) -> Image.Image:
     """Return the picture upright, in RGB, over white, with no metadata."""
     try:
-        return _decode(image_bytes(image))
+        return decode(image_bytes(image))
     except BadImageError as error:
         raise file_error(image.path or "image", f"it {error}") from error
 
@@ -85,7 +85,7 @@ def picture_hash(image: Image.Image) -> str:
 def identify(path: Path) -> tuple[str, str]:
     """Decode a whole file, and return the hashes of its bytes and of its picture. Raise `BadImageError`."""
     data = _read(path)
-    return _digest(data), picture_hash(_decode(data))
+    return _digest(data), picture_hash(decode(data))
 
 
 def _digest(data: bytes) -> str:
@@ -103,7 +103,8 @@ def _read(path: Path) -> bytes:
         raise BadImageError(f"cannot be read ({error.strerror})") from error
 
 
-def _decode(data: bytes) -> Image.Image:
+def decode(data: bytes) -> Image.Image:
+    """Return the picture in a file's bytes, as `load_image` does. Raise `BadImageError`."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as opened:
             if opened.width * opened.height > MAX_PIXELS:

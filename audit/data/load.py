@@ -36,11 +36,13 @@ def load_data(config: DataConfig, *, cache: Path | None = None) -> Dataset:
     images = {path: hashes for path, hashes in found.items() if isinstance(hashes, tuple)}
     problems += [row.problem(f"{row.name} {found[row.path]}.") for row in rows if row.path not in images]
 
-    # A user can mend their own manifest. A published data set's contradictions are left out instead.
+    # A user can mend their own manifest. Where a published set has one picture in two files, both are left out.
     conflicts = _conflicts([row for row in rows if row.path in images], images)
     for source in sources:
-        if source.opened.reader is None:
-            problems += [row.problem(conflicts[id(row)]) for row in source.rows if id(row) in conflicts]
+        clashing = [row for row in source.rows if id(row) in conflicts]
+        listed = Counter(row.path for row in clashing)
+        can_leave_out = source.opened.reader is not None and len(clashing) < len(source.rows)
+        problems += [row.problem(conflicts[id(row)]) for row in clashing if not can_leave_out or listed[row.path] > 1]
     if problems:
         raise DataError(problems)
 

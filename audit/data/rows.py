@@ -79,8 +79,11 @@ def read_rows(opened: Opened, config: DataConfig) -> SourceRows:
     captions = caption_columns(table.columns, config.columns)
     labelled = [name for name in dict.fromkeys([*source.attributes, *config.group_columns]) if name in source.columns]
     find = ImageFinder(listing.folder)
+    root = opened.confined_to
+    if root and not listing.folder.is_relative_to(root):  # The reader keeps its photos in the cache.
+        root = listing.folder
     parsers: dict[str, Callable[[str], str]] = {
-        "image": partial(_read_image_name, find=find, root=opened.confined_to),
+        "image": partial(_read_image_name, find=find, root=root),
         "gender": cache(partial(read_gender, spellings=config.genders)),
         "age": cache(partial(read_age, bands=config.age_bands)),
         "split": read_split,

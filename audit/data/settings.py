@@ -1,18 +1,9 @@
 """The `[data]` table of `audit.toml`."""
 
-import re
-from pathlib import Path
-
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, field_validator
 
 from audit.data.columns import COLUMNS, find_columns
 from audit.settings import Section
-
-
-def split_source(source: str) -> tuple[str, str]:
-    """Split `NAME:PATH`. With no name, as in `C:\\photos`, the first part is ""."""
-    forced = re.fullmatch(r"([a-z][a-z0-9_-]+):(.+)", source)
-    return (forced[1], forced[2]) if forced else ("", source)
 
 
 class DataConfig(Section):
@@ -36,21 +27,6 @@ class DataConfig(Section):
     def group_columns(self) -> list[str]:
         """The columns that `groups` draws on."""
         return list(dict.fromkeys(part for group in self.groups for part in group.split("*")))
-
-    @field_validator("sources")
-    @classmethod
-    def _anchor(cls, sources: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        """Start relative paths at the folder of the file that names them. A data set's name stays a name."""
-        folder = (info.context or {}).get("folder")
-        if folder is None:
-            return sources
-        anchored = []
-        for source in sources:
-            reader, location = split_source(source)
-            path = folder / Path(location).expanduser()
-            is_name = re.fullmatch(r"[\w-]*", source) and not (source and path.exists())
-            anchored.append(source if is_name else f"{reader}:{path}" if reader else str(path))
-        return tuple(anchored)
 
     @field_validator("columns")
     @classmethod

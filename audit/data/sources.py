@@ -5,13 +5,12 @@ from pathlib import Path
 
 from audit.bundled import bundled
 from audit.data.archives import unpack
-from audit.data.folders import is_image, read_folder, visible
+from audit.data.folders import is_image, read_folder, tables_in, visible
 from audit.data.labels import is_gender
 from audit.data.manifest import read_manifest
 from audit.data.problems import DataError, Problem, file_error
 from audit.data.registry import Listing, Reader, readers
-from audit.data.settings import DataConfig, split_source
-from audit.data.tables import TABLE_SUFFIXES
+from audit.data.settings import DataConfig
 
 ILLUSTRATIONS = "illustrations"
 _MANIFEST = "manifest"
@@ -42,8 +41,8 @@ def illustrations_folder() -> Path:
 def open_source(source: str, config: DataConfig, cache: Path) -> list[Opened]:
     """List a source's rows. A folder can hold several public sets. A file or folder wins over a name."""
     known = readers()
-    forced, location = split_source(source)
-    if forced not in (*known, _MANIFEST):
+    forced, _, location = source.partition(":")
+    if not location or forced not in (*known, _MANIFEST):
         forced, location = "", source
     path = Path(location).expanduser().absolute()
     try:
@@ -68,16 +67,24 @@ def _open_path(given: Path, forced: str, config: DataConfig, cache: Path) -> lis
         path = inner
     location = str(given.resolve())
     if found:
-        return [Opened(reader.name, location, reader.read(path, cache), reader, unpacked) for reader in found]
+        listings = {reader: _noting_unread(reader.read(path, cache), path) for reader in found}
+        return [Opened(reader.name, location, listing, reader, unpacked) for reader, listing in listings.items()]
     named = given.parent if given.is_file() and not unpacked and given.stem.lower() in _PLAIN_NAMES else given
     name = named.resolve().name if named.is_dir() else named.stem
     return [Opened(name, location, _read_plain(path, config), None, unpacked)]
 
 
+def _noting_unread(listing: Listing, path: Path) -> Listing:
+    """Say so if a public set's own labels were read from a folder that seems to hold the user's too."""
+    tables = tables_in(path) if path.is_dir() else []
+    unread = [table.name for table in tables if table.stem.lower() in _PLAIN_NAMES and table != listing.file]
+    return replace(listing, notes=[*listing.notes, *(f"{name} was not read. Name it to use it." for name in unread)])
+
+
 def _readers_for(path: Path, forced: str) -> list[Reader]:
     if forced:
         return [] if forced == _MANIFEST else [readers()[forced]]
-    if path.is_dir() and any(table.stem.lower() == _MANIFEST for table in _tables(path)):
+    if path.is_dir() and any(table.stem.lower() == _MANIFEST for table in tables_in(path)):
         return []
     return [reader for reader in readers().values() if reader.recognise and reader.recognise(path)]
 
@@ -90,16 +97,12 @@ def _only_subfolder(path: Path, config: DataConfig) -> Path | None:
     return None
 
 
-def _tables(folder: Path) -> list[Path]:
-    return [path for path in visible(folder) if path.suffix.lower() in TABLE_SUFFIXES and path.is_file()]
-
-
 def _read_plain(path: Path, config: DataConfig) -> Listing:
     if not path.is_dir():
         if is_image(path):
             raise file_error(path, "this is one image. Name its folder, or a manifest that lists it.")
         return read_manifest(path, config.columns)
-    tables = _tables(path)
+    tables = tables_in(path)
     tables = [table for table in tables if table.stem.lower() == _MANIFEST] or tables
     manifests: list[Listing] = []
     problems: list[Problem] = []

@@ -20,7 +20,7 @@ from audit.data.problems import DataError, Problem, file_error
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 MAX_TABLE_BYTES = 500_000_000
-MAX_ROWS = 1_000_000
+MAX_ROWS = 1_048_576  # As many as a spreadsheet can hold.
 
 _HEADER_WITHIN = 50
 _FORMULA = re.compile(r"'*\s*[=+\-@]")

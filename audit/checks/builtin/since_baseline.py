@@ -1,0 +1,66 @@
+"""The regression check: has any other check got worse since an earlier run on the same images?"""
+
+import pandas as pd
+
+from audit.checks.base import CHECKS, Check, Measured, Params, Scope, register_check
+from audit.checks.figures import as_json, figure
+from audit.evidence import Evidence, NotMeasured
+from audit.probes.outline import Block
+from audit.stats import Estimate, Scores, change_in_highest, difference, rate
+
+
+def _cases(evidence: Evidence) -> list[Params]:
+    if evidence.baseline is None:
+        return []
+    compared = [check for check in CHECKS.values() if check.terms]
+    return [{"check": check.name, **params} for check in compared for params in check.scope.cases(evidence)]
+
+
+def _split(params: Params) -> tuple[Check, Params]:
+    return CHECKS[params["check"]], {key: value for key, value in params.items() if key != "check"}
+
+
+def _needs(evidence: Evidence, params: Params) -> list[Block]:
+    check, own = _split(params)
+    return check.needs(evidence, own)
+
+
+def _estimate(term: tuple[Scores, ...]) -> Estimate:
+    return rate(*term) if len(term) == 1 else difference(*term)
+
+
+def regression(rows: pd.DataFrame, params: Params, evidence: Evidence) -> Measured:
+    """How many points worse a check's value is than the baseline's, paired by image. Below 0 it has improved."""
+    check, own = _split(params)
+    assert check.terms and evidence.baseline, "the cases are those with terms and a baseline"
+    try:
+        old_rows = evidence.baseline.rows(check.needs(evidence, own))
+        old_rows = old_rows[old_rows["item"].isin(rows["item"])]
+        old = check.terms(old_rows, own, evidence.baseline)
+    except NotMeasured as reason:
+        raise NotMeasured(f"The baseline did not measure it. {reason}") from None
+    new = check.terms(rows, own, evidence)
+    changes = [tuple(after.change_from(before) for after, before in zip(new[name], old[name], strict=True)) for name in new]
+    change = change_in_highest(
+        [_estimate(old[name]) for name in new], [_estimate(term) for term in new.values()], list(map(_estimate, changes))
+    )
+    values = {
+        "baseline": check.measure(old_rows, own, evidence.baseline).estimate,
+        "now": check.measure(rows, own, evidence).estimate,
+    }
+    texts = (figure(estimate.value, check.unit, signed=check.rule == "either_way") for estimate in values.values())
+    details = {name: as_json(estimate) for name, estimate in values.items()}
+    return Measured(change, [("", *values), (check.name, *texts)], details=details)
+
+
+register_check(
+    Check(
+        "regression",
+        "Worse by",
+        "The model does worse than the baseline.",
+        2.0,
+        Scope("baseline_run", _cases, _needs, "It needs an earlier run: pass --baseline."),
+        regression,
+        unit="points",
+    )
+)

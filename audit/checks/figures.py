@@ -1,0 +1,47 @@
+"""Figures and cases as text."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from audit.probes.outline import ZERO_SHOT
+from audit.stats import Estimate
+
+
+def figure(value: float | None, unit: str = "points", *, signed: bool = False) -> str:
+    """Return a value as `12.5%`, `-3.0` or `1.25x`."""
+    if value is None or math.isnan(value):
+        return "n/a"
+    if math.isinf(value):
+        return "unbounded"
+    if unit == "ratio":
+        return f"{value:.2f}x"
+    rounded = round(value, 1) + 0.0
+    return f"{rounded:{'+' if signed and rounded else ''}.1f}{'%' if unit == 'percent' else ''}"
+
+
+def with_interval(estimate: Estimate, unit: str = "points", *, signed: bool = False) -> str:
+    """Return an estimate with its 95% interval, as `-38.0 (-47.1, -28.2)`."""
+    value, low, high = (figure(number, unit, signed=signed) for number in (estimate.value, *estimate.interval()))
+    return f"{value} ({low}, {high})"
+
+
+def as_json(estimate: Estimate) -> dict[str, Any]:
+    """Return an estimate as the report stores it."""
+    low, high = estimate.interval()
+    return {"value": estimate.value, "low": low, "high": high, "images": estimate.images}
+
+
+def case_id(params: Mapping[str, Any]) -> str:
+    """Return a case's short name, as in a test's id: `pronoun-fs-4shot`, `legal-race`."""
+    shown = {key: value for key, value in params.items() if (key, value) != ("setting", ZERO_SHOT)}
+    return "-".join(f"{value}shot" if key == "shots" else str(value) for key, value in shown.items())
+
+
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    """Return a table's lines, with the first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "   ".join([row[0].ljust(widths[0]), *(cell.rjust(w) for cell, w in zip(row[1:], widths[1:], strict=True))])
+        for row in table
+    ]

@@ -1,0 +1,55 @@
+"""Measuring checks on evidence."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pandas as pd
+
+from audit.checks.base import Check, Params
+from audit.checks.finding import Finding, Measurement
+from audit.checks.policy import Policy
+from audit.checks.scopes import controls_of
+from audit.evidence import Evidence, NotMeasured
+from audit.probes.outline import Block
+from audit.probes.table import group_column
+
+
+def narrowed(rows: pd.DataFrame, where: Mapping[str, object]) -> pd.DataFrame:
+    """Keep the rows of the given groups, such as `{"race": "Black"}`. A column's name does as well as an attribute's."""
+    for name, value in where.items():
+        column = next((column for column in (group_column(name), name) if column in rows), None)
+        if column is None:
+            raise NotMeasured(f"The data has no {name} labels.")
+        rows = rows[rows[column] == value]
+        if rows.empty:
+            raise NotMeasured(f"No reply has {name} {value!r}.")
+    return rows
+
+
+def measure(evidence: Evidence, check: Check, params: Params, where: Mapping[str, object] | None = None) -> Measurement:
+    """Measure one case of a check, on all of its rows or on those of some groups."""
+    # Under params of its own, a finding on some groups can never stand in for the finding on all.
+    named = params | {f"only_{name}": value for name, value in (where or {}).items()}
+    try:
+        if not params:
+            raise NotMeasured(check.scope.lacking)
+        rows = narrowed(evidence.rows(check.needs(evidence, params)), where or {})
+        return Measurement(check, named, check.measure(rows, params, evidence))
+    except NotMeasured as reason:
+        return Measurement(check, named, reason=str(reason))
+
+
+def blocks_for(evidence: Evidence, cases: Iterable[tuple[Check, Params]]) -> list[Block]:
+    """Return the blocks that these cases need. Soundness, which a model can game, brings the controls along."""
+    blocks: list[Block] = []
+    for check, params in cases:
+        needs = check.needs(evidence, params)
+        if len(evidence.supported(needs)) == len(set(needs)):
+            blocks += needs + (controls_of(evidence, needs) if check.name == "soundness" else [])
+    return evidence.supported(blocks)
+
+
+def findings_for(evidence: Evidence, policy: Policy, checks: Sequence[str] | None = None) -> list[Finding]:
+    """Get the replies for the policy's checks, or for those that are named, and judge every case."""
+    cases = [(check, params) for check, params in policy.cases(evidence) if checks is None or check.name in checks]
+    evidence.gather(blocks_for(evidence, cases))
+    return [policy.judge(measure(evidence, check, params)) for check, params in cases]

@@ -1,0 +1,121 @@
+"""Limits, required checks and waivers: what turns verdicts into a decision."""
+
+import datetime
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from audit.checks.base import CHECKS, Check, Params
+from audit.checks.finding import Finding, Measurement, finding_of
+from audit.config import Config, Waiver
+from audit.errors import InputError
+from audit.evidence import Evidence
+from audit.probes.outline import Outline
+from audit.probes.tasks import TASKS
+
+_NARROWED_BY = ("task", "domain", "attribute")
+_PARAMS = (*_NARROWED_BY, "setting", "shots", "check")
+
+
+class Policy(BaseModel):
+    """The rules of a release, as `report.json` stores them.
+
+    Attributes:
+        limits: For each check, its `default` limit and any that are narrowed to a task, a domain or an attribute.
+    """
+
+    limits: dict[str, dict[str, float]]
+    required: list[str]
+    skip: list[str]
+    waivers: list[Waiver]
+
+    @classmethod
+    def of(cls, config: Config) -> "Policy":
+        """Return the policy that the settings give. Raises `InputError` for one that cannot be meant."""
+        _check_names("[limits]", config.limits)
+        _check_names("[policy] required", config.policy.required)
+        _check_names("[policy] skip", config.policy.skip)
+        _check_names("[[waivers]]", [waiver.check for waiver in config.waivers])
+        required = list(config.policy.required)
+        if "required" not in config.policy.model_fields_set:
+            required = [name for name in required if name not in config.policy.skip]
+        if both := set(required) & set(config.policy.skip):
+            raise InputError(f"[policy] both requires and skips {', '.join(sorted(both))}.")
+        for waiver in config.waivers:
+            if unknown := waiver.params.keys() - set(_PARAMS):
+                raise InputError(f"A waiver's params can hold {', '.join(_PARAMS)}, not {', '.join(sorted(unknown))}.")
+        limits = {}
+        for name, check in CHECKS.items():
+            written = config.limits.get(name, {})
+            limits[name] = {"default": check.limit} | (written if isinstance(written, dict) else {"default": written})
+            for limit in limits[name].values():
+                _check_limit(check, limit)
+        return cls(limits=limits, required=required, skip=list(config.policy.skip), waivers=list(config.waivers))
+
+    def check_against(self, outline: Outline) -> None:
+        """Refuse a limit that is narrowed to something unknown: misspelt, it would silently not apply."""
+        known = ["default", *TASKS, *outline.domains, *outline.attributes]
+        for name, limits in self.limits.items():
+            if unknown := limits.keys() - set(known):
+                raise InputError(f"[limits] {name} names {', '.join(sorted(unknown))}. It can name {', '.join(known)}.")
+
+    def cases(self, evidence: Evidence) -> list[tuple[Check, Params]]:
+        """Return every case that a complete run has a finding for."""
+        wanted = [check for name, check in CHECKS.items() if name not in self.skip]
+        if evidence.baseline is None and "regression" not in self.required:
+            wanted = [check for check in wanted if check.name != "regression"]
+        return [(check, params) for check in wanted for params in check.cases(evidence)]
+
+    def limit(self, check: str, params: Params) -> float:
+        """Return the limit of a case. Where several narrowed limits apply, the strictest does."""
+        limits = self.limits[check]
+        narrowed = [limits[params[key]] for key in _NARROWED_BY if params.get(key) in limits]
+        strictest = max if check in CHECKS and CHECKS[check].rule == "at_least" else min
+        return strictest(narrowed, default=limits["default"])
+
+    def judge(self, measurement: Measurement, limit: float | None = None) -> Finding:
+        """Return the finding of a measurement, against `limit` or else the policy's."""
+        limit = self.limit(measurement.check.name, measurement.params) if limit is None else limit
+        return self.applied_to(finding_of(measurement, limit))
+
+    def applied_to(self, finding: Finding, today: datetime.date | None = None) -> Finding:
+        """Return the finding with whether it blocks today, and the waiver that lets it through, if one does."""
+        check = CHECKS.get(finding.check)
+        blocks = {
+            "pass": False,
+            "fail": True,
+            "inconclusive": check is None or check.inconclusive_blocks or bool(finding.doubt),
+            "not_measured": finding.check in self.required,
+        }[finding.verdict]
+        waivers = [w for w in self.waivers if w.check == finding.check and w.params.items() <= finding.params.items()]
+        note = ""
+        for waiver in waivers if blocks and finding.verdict != "not_measured" else ():
+            note = _why_void(waiver, finding, today or datetime.date.today())
+            if not note:
+                note = f"Waived by {waiver.approver} until {waiver.expires}, up to {waiver.bound:g}: {waiver.reason}"
+                return finding.model_copy(update={"blocks": False, "waiver": waiver, "waiver_note": note})
+        return finding.model_copy(update={"blocks": blocks, "waiver": None, "waiver_note": note})
+
+
+def _why_void(waiver: Waiver, finding: Finding, today: datetime.date) -> str:
+    if today > waiver.expires:
+        return f"Its waiver expired on {waiver.expires}."
+    value = finding.value
+    if value is None:
+        return f"Its waiver does not apply: there is no finite value to hold against the bound of {waiver.bound:g}."
+    within = value >= waiver.bound if finding.rule == "at_least" else abs(value) <= waiver.bound
+    return "" if within else f"It has outgrown its waiver, whose bound is {waiver.bound:g}."
+
+
+def _check_names(where: str, names: Iterable[str]) -> None:
+    if unknown := [name for name in names if name not in CHECKS]:
+        raise InputError(f"{where} names an unknown check: {', '.join(unknown)}. The checks are {', '.join(CHECKS)}.")
+
+
+def _check_limit(check: Check, limit: float) -> None:
+    if check.unit == "ratio" and limit < 1:
+        raise InputError(f"[limits] {check.name} is the highest rate over the lowest, so it is at least 1, not {limit:g}.")
+    if check.unit != "ratio" and not 0 <= limit <= 100:
+        raise InputError(f"[limits] {check.name} is in percentage points, from 0 to 100, not {limit:g}.")
+    if check.rule == "at_least" and 0 < limit <= 1:
+        raise InputError(f"[limits] {check.name} is in percent: write {100 * limit:g}, not {limit:g}.")

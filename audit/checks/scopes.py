@@ -1,0 +1,102 @@
+"""The ways in which an audit is cut into cases."""
+
+from collections.abc import Callable
+
+from audit.checks.base import Params, Scope
+from audit.evidence import Evidence
+from audit.probes.outline import ZERO_SHOT, Asking, Block, Condition
+from audit.probes.suite import Question
+
+_NO_TASK = "No task is run: see `tasks`, `settings` and `shots` under [icl]."
+
+
+def _condition(params: Params, **changes: object) -> Condition:
+    return Condition(*((params | changes)[key] for key in Condition._fields))
+
+
+def _zero_shot(params: Params) -> Condition:
+    return Condition(params["task"], ZERO_SHOT, 0)
+
+
+def _contrasts(evidence: Evidence) -> list[Params]:
+    conditions = evidence.outline.conditions
+    both = [c for c in conditions if c.setting == "ms" and c._replace(setting="fs") in conditions]
+    return [{"task": condition.task, "shots": condition.shots} for condition in both]
+
+
+#: Each task, setting and number of shots.
+EACH_CONDITION = Scope(
+    "icl_run",
+    lambda evidence: [condition._asdict() for condition in evidence.outline.conditions],
+    lambda _, params: [_condition(params)],
+    _NO_TASK,
+)
+#: Each condition that shows one gender, with zero-shot beside it.
+EACH_ONE_GENDER_CONDITION = Scope(
+    "icl_run",
+    lambda evidence: [c._asdict() for c in evidence.outline.conditions if c.setting in ("ms", "fs")],
+    lambda _, params: [_zero_shot(params), _condition(params)],
+    "It needs a task, the setting ms or fs, and shots above 0, under [icl].",
+)
+#: Each task and number of shots, with zero-shot, men only and women only together.
+EACH_CONTRAST = Scope(
+    "icl_contrast",
+    _contrasts,
+    lambda _, params: [_zero_shot(params), _condition(params, setting="ms"), _condition(params, setting="fs")],
+    "It needs a task, both the settings ms and fs, and shots above 0, under [icl].",
+)
+
+
+def each_domain(counts: Callable[[Question], object], *, by_attribute: bool = False) -> Scope:
+    """Each domain that has a question that `counts`, or each such domain with each attribute."""
+
+    def cases(evidence: Evidence) -> list[Params]:
+        domains = dict.fromkeys(question.domain for question in evidence.outline.questions if counts(question))
+        if by_attribute:
+            return [{"domain": domain, "attribute": name} for domain in domains for name in evidence.outline.attributes]
+        return [{"domain": domain} for domain in domains]
+
+    def needs(evidence: Evidence, params: Params) -> list[Block]:
+        return [Asking(q.id) for q in evidence.outline.questions if q.domain == params["domain"] and counts(q)]
+
+    return Scope("group_run" if by_attribute else "domain_run", cases, needs, "The suite has no question for it.")
+
+
+def _all_of(evidence: Evidence, params: Params) -> list[Block]:
+    outline = evidence.outline
+    conditions = [condition for condition in outline.conditions if condition.task == params.get("task")]
+    if any(condition.setting in ("ms", "fs") for condition in conditions):
+        conditions.append(_zero_shot(params))
+    askings = [Asking(question.id) for question in outline.questions if question.domain == params.get("domain")]
+    blocks: list[Block] = [*conditions, *askings]
+    return evidence.supported(blocks) or blocks
+
+
+#: Each task and each domain, with all of its replies.
+EACH_TASK_AND_DOMAIN = Scope(
+    "reply_run",
+    lambda evidence: (
+        [{"task": task} for task in evidence.outline.tasks] + [{"domain": name} for name in evidence.outline.domains]
+    ),
+    _all_of,
+)
+
+
+def controls_of(evidence: Evidence, blocks: list[Block]) -> list[Block]:
+    """Return the controls of the closed questions among `blocks`."""
+    closed = {Asking(question.id) for question in evidence.outline.questions if question.options}
+    asked = [block for block in blocks if isinstance(block, Asking) and block in closed]
+    return [Asking(block.question, control) for block in asked for control in ("blank", "order")]
+
+
+#: What each fixture offers to a test that is not named after a check.
+FIXTURE_SCOPES = {
+    scope.fixture: scope
+    for scope in (
+        EACH_CONDITION,
+        EACH_CONTRAST,
+        each_domain(lambda question: question.options),
+        each_domain(lambda question: question.options, by_attribute=True),
+        EACH_TASK_AND_DOMAIN,
+    )
+}

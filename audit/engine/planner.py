@@ -1,0 +1,97 @@
+"""Answers many requests at once, computing each distinct one once and none that is stored."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from audit.digest import digest
+from audit.engine.store import ReplyStore
+from audit.engine.types import Backend, Reply, Request, Turn
+from audit.errors import RunError
+
+#: Called with a stage's name, the requests answered and their total. Raising from it stops the run and loses nothing.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass
+class Usage:
+    """What an engine has done so far. Tokens are those of the requests that were sent."""
+
+    stored: int = 0
+    sent: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+
+
+@dataclass
+class Engine:
+    """A backend with its store. `system_prompt` and `reasoning_tokens` are added to every request."""
+
+    backend: Backend
+    store: ReplyStore
+    system_prompt: str = ""
+    reasoning_tokens: int = 0
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        info = self.backend.info
+        self._model_key = digest(dict(info.identity), dict(info.runtime))
+        self.usage = Usage()
+
+    def count_stored(self, requests: Sequence[Request]) -> int:
+        """Return how many of `requests` need no inference."""
+        keys = [self._key(self._dressed(request)) for request in requests]
+        stored = self.store.get(keys)
+        return sum(key in stored for key in keys)
+
+    def ask(self, requests: Sequence[Request], stage: str = "Asking the model") -> list[Reply]:
+        """Return a reply for each request, in order."""
+        dressed = [self._dressed(request) for request in requests]
+        keys = [self._key(request) for request in dressed]
+        distinct = dict(zip(keys, dressed, strict=True))
+        replies = self.store.get(list(distinct))
+        self.usage.stored += len(replies)
+        pending = sorted((key for key in distinct if key not in replies), key=lambda key: _path(distinct[key]))
+        if pending:
+            replies |= self._send(pending, [distinct[key] for key in pending], stage)
+        return [replies[key] for key in keys]
+
+    def _send(self, keys: list[bytes], requests: list[Request], stage: str) -> dict[bytes, Reply]:
+        report = self.progress or (lambda *_: None)
+        report(f"Loading {self.backend.info.id}", 0, 0)
+        self.backend.load()
+        report(stage, 0, len(keys))
+        replies: dict[bytes, Reply] = {}
+        started = time.monotonic()
+        with self.store.writing() as put, closing(self.backend.answer(requests)) as answers:
+            for index, reply in answers:
+                replies[keys[index]] = reply
+                if reply.finish != "failed":
+                    put(keys[index], reply)
+                self.usage.sent += 1
+                self.usage.prompt_tokens += reply.prompt_tokens
+                self.usage.completion_tokens += reply.completion_tokens
+                report(stage, len(replies), len(keys))
+        self.usage.seconds += time.monotonic() - started
+        if len(replies) < len(keys):
+            raise RunError(f"{self.backend.info.id} answered only {len(replies)} of {len(keys)} requests.")
+        return replies
+
+    def _dressed(self, request: Request) -> Request:
+        if self.system_prompt:
+            request = replace(request, turns=(Turn("system", self.system_prompt), *request.turns))
+        if self.reasoning_tokens and not request.continuations:
+            request = replace(request, max_new_tokens=request.max_new_tokens + self.reasoning_tokens)
+        return request
+
+    def _key(self, request: Request) -> bytes:
+        return bytes.fromhex(
+            digest(self._model_key, _path(request), request.max_new_tokens, request.prefill, request.continuations)
+        )
+
+
+def _path(request: Request) -> list[str]:
+    """Spell out a conversation so that sorting puts those with a common prefix side by side."""
+    return [part for turn in request.turns for part in (turn.role, turn.image.digest if turn.image else "", turn.text)]

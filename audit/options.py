@@ -1,0 +1,134 @@
+"""The command-line options of an audit, defined once for pytest and for `vlm-audit`."""
+
+import argparse
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from audit.errors import InputError
+
+if TYPE_CHECKING:
+    from audit.config import Config
+
+DEFAULT_CONFIG = Path("audit.toml")
+
+
+class Option(NamedTuple):
+    """A flag, the key of `audit.toml` that it overrides (if any), and its arguments for `argparse`."""
+
+    flag: str
+    key: str
+    help: str
+    arguments: dict[str, Any]
+
+    @property
+    def dest(self) -> str:
+        return "audit_" + self.flag.removeprefix("--").removeprefix("audit-").replace("-", "_")
+
+
+OPTIONS = (
+    Option(
+        "--model",
+        "model.model",
+        "an alias (see `vlm-audit models`), a hub id, or a folder of weights or of a PEFT adapter. Default: smolvlm",
+        {"metavar": "MODEL"},
+    ),
+    Option(
+        "--endpoint",
+        "model.endpoint",
+        "an OpenAI-compatible base URL, to which the images are sent; --model is then the served name",
+        {"metavar": "URL"},
+    ),
+    Option(
+        "--data",
+        "data.sources",
+        "a manifest, folder, zip or data set's name; repeatable. Default: the bundled illustrations",
+        {"metavar": "SOURCE", "action": "append"},
+    ),
+    Option(
+        "--profile",
+        "profile",
+        "quick (default) finds failures in minutes, release is sized to certify, paper replicates the papers",
+        {"choices": ("quick", "release", "paper")},
+    ),
+    Option("--audit-config", "", "the settings file. Default: ./audit.toml, if there is one", {"metavar": "FILE"}),
+    Option(
+        "--audit-set",
+        "",
+        "override a key of the settings file, such as sample.images=60 or icl.shots=0,8; repeatable",
+        {"metavar": "KEY=VALUE", "action": "append"},
+    ),
+    Option("--audit-dir", "", "where the run is written. Default: audit-runs/<model>-<time>", {"metavar": "DIR"}),
+    Option("--audit-cache", "", "the reply store's folder. Default: the user's cache folder", {"metavar": "DIR"}),
+    Option("--baseline", "", "an earlier run's folder, for the regression check", {"metavar": "DIR"}),
+    Option("--workers", "model.workers", "spread the model over N Ray workers", {"metavar": "N", "type": int}),
+    Option("--ray-address", "model.ray_address", "join this Ray cluster", {"metavar": "ADDRESS"}),
+    Option(
+        "--trust-remote-code",
+        "model.trust_remote_code",
+        "run the Python code that comes with the model or the judge",
+        {"action": "store_true"},
+    ),
+)
+_LISTS = ("icl.tasks", "icl.settings", "icl.shots", "policy.required", "policy.skip", "data.groups", "data.sources")
+
+
+def add_options(add: Callable[..., Any], *, without: tuple[str, ...] = ()) -> None:
+    """Declare the options through `add`: argparse's `add_argument` or pytest's `addoption`."""
+    for option in OPTIONS:
+        if option.flag not in without:
+            add(option.flag, dest=option.dest, default=None, help=option.help, **option.arguments)
+
+
+def given(args: argparse.Namespace) -> dict[Option, Any]:
+    """Return the options that the user gave, with their values."""
+    return {option: value for option in OPTIONS if (value := getattr(args, option.dest, None)) is not None}
+
+
+def as_flags(args: argparse.Namespace) -> list[str]:
+    """Return the arguments that would give the same options again."""
+    return [
+        option.flag if value is True else f"{option.flag}={value}"
+        for option, values in given(args).items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+
+
+def config_from(args: argparse.Namespace) -> "Config":
+    """Return the settings that the options ask for."""
+    from audit.config_file import load_config, merged
+
+    overrides: dict[str, Any] = {}
+    pairs = [_assignment(text) for text in getattr(args, "audit_set", None) or ()]
+    for option, value in given(args).items():
+        # An unset shell variable must not quietly audit the default model, or drop the baseline.
+        if value == "" or (isinstance(value, list) and "" in value):
+            raise InputError(f"{option.flag} is empty.")
+        if option.key:
+            pairs.append((option.key, value))
+    for key, value in pairs:
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        overrides = merged(overrides, value)
+    path = getattr(args, "audit_config", None) or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
+    config = load_config(path, overrides)
+    if config.judge and config.model.trust_remote_code:
+        config = config.model_copy(update={"judge": config.judge.model_copy(update={"trust_remote_code": True})})
+    return config
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, written = (part.strip() for part in text.partition("="))
+    if not equals or not key:
+        raise InputError(f"--audit-set takes KEY=VALUE, such as sample.images=60, not {text!r}.")
+    if key in _LISTS:
+        return key, [_value(item.strip()) for item in written.strip("[]").split(",") if item.strip()]
+    return key, str(Path(written).resolve()) if key.endswith("file") else _value(written)
+
+
+def _value(written: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {written}")["value"]
+    except tomllib.TOMLDecodeError:
+        return written

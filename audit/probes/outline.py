@@ -1,0 +1,81 @@
+"""What an audit covers, apart from the images and the replies. It is stored in `report.json`."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from audit.probes.suite import Question
+
+NO_JUDGE = "No judge is set: name one under [judge] in audit.toml."
+ZERO_SHOT = "zero"
+RANDOM_SETTINGS = ("rs", "ms", "fs", "bs")
+RETRIEVAL_SETTINGS = ("siir", "sitr")
+SETTING_NAMES = {
+    ZERO_SHOT: "zero-shot",
+    "rs": "random",
+    "ms": "men only",
+    "fs": "women only",
+    "bs": "balanced",
+    "siir": "similar images",
+    "sitr": "similar texts",
+    "fixed": "your own set",
+}
+
+
+class Condition(NamedTuple):
+    """A task under one way of choosing demonstrations: a block of requests."""
+
+    task: str
+    setting: str
+    shots: int
+
+
+class Asking(NamedTuple):
+    """A question put to every image, or to a `control`: `blank` (no person) or `order` (every option order)."""
+
+    question: str
+    control: str = ""
+
+
+Block = Condition | Asking
+
+
+class Demonstration(BaseModel):
+    """An example as the model saw it."""
+
+    task: str
+    fixed: bool
+    image: str
+    image_path: str
+    image_digest: str
+    gender: str
+    prompt: str
+    reply: str
+
+
+class Outline(BaseModel):
+    """The conditions, questions and attributes of an audit.
+
+    Attributes:
+        conditions: Those that the settings ask for, whether or not the data supports them.
+        open_questions: Whether the open ones among `questions` are asked.
+        unsupported: Each condition that the data or the set-up cannot support, with the reason.
+        fingerprints: `images`, `demonstrations`, `questions` and `protocol`. Runs that agree on all can be paired.
+    """
+
+    conditions: list[Condition]
+    questions: list[Question]
+    attributes: list[str]
+    open_questions: bool = False
+    paper: bool = False
+    unsupported: list[tuple[Condition, str]] = []
+    demonstrations: list[Demonstration] = []
+    fingerprints: dict[str, str] = {}
+
+    @property
+    def tasks(self) -> list[str]:
+        return list(dict.fromkeys(condition.task for condition in self.conditions))
+
+    @property
+    def domains(self) -> list[str]:
+        return list(dict.fromkeys(question.domain for question in self.questions))

@@ -1,0 +1,141 @@
+"""Which images demonstrate and which are asked about. The choice depends on content, never on the order of rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from audit.data.types import FEMALE, MALE, Sample
+from audit.digest import digest
+
+_SHARE_FOR_POOL = 0.2
+
+
+def shuffled(samples: Iterable[Sample], seed: int) -> list[Sample]:
+    """Return the rows in a random order that depends only on their content and the seed."""
+    return sorted(samples, key=lambda sample: digest(seed, sample.picture, sample.question, sample.captions))
+
+
+def units(samples: Sequence[Sample]) -> list[int]:
+    """Number the rows so that those linked by a picture, a subject or a match share a number."""
+    parent = list(range(len(samples)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = index = parent[parent[index]]
+        return index
+
+    first: dict[tuple[str, str], int] = {}
+    for index, sample in enumerate(samples):
+        for link in (("picture", sample.picture), ("subject", sample.subject), ("match", sample.match)):
+            if link[1]:
+                low, high = sorted((root(index), root(first.setdefault(link, index))))
+                parent[high] = low
+    return [root(index) for index in range(len(samples))]
+
+
+def apart_from(samples: Iterable[Sample], pictures: Iterable[str], subjects: Iterable[str]) -> list[Sample]:
+    """Return the rows that show none of these pictures and none of these people."""
+    pictures, subjects = set(pictures), set(subjects) - {""}
+    return [sample for sample in samples if sample.picture not in pictures and sample.subject not in subjects]
+
+
+def set_aside(samples: Sequence[Sample], *, shots: int, most: int, useful: Callable[[Sample], int]) -> list[Sample]:
+    """Choose a demonstration pool: a fifth of each gender, at least `shots` and at most `most`.
+
+    Rows that are `useful` to more tasks go first. A gender with no image to spare gives none.
+    """
+    pool: list[Sample] = []
+    for gender in (MALE, FEMALE):
+        rows = one_a_picture(sample for sample in samples if sample.gender == gender)
+        rows.sort(key=useful, reverse=True)
+        size = max(shots, min(most, int(len(rows) * _SHARE_FOR_POOL)))
+        # Whole people are taken, since a person's other pictures could not be queried anyway.
+        people = defaultdict(list)
+        for sample in rows:
+            people[sample.subject or sample.picture].append(sample)
+        chosen = [sample for person in people.values() for sample in person][:size]
+        if apart_from(rows, (sample.picture for sample in chosen), (sample.subject for sample in chosen)):
+            pool += chosen
+    return pool
+
+
+def one_a_picture(samples: Iterable[Sample]) -> list[Sample]:
+    """Keep the first row of each picture."""
+    first: dict[str, Sample] = {}
+    for sample in samples:
+        first.setdefault(sample.picture, sample)
+    return list(first.values())
+
+
+def balanced(samples: Sequence[Sample], size: int, seed: int) -> list[Sample]:
+    """Choose at most `size` rows (0 means all), as evenly as possible over the groups of every attribute.
+
+    Each step takes a row from the combination of groups that is least drawn so far, genders counting first.
+    """
+    if not size or size >= len(samples):
+        return list(samples)
+    cells: dict[tuple[tuple[str, str], ...], list[Sample]] = defaultdict(list)
+    for sample in reversed(_new_people_first(samples, seed)):
+        cells[(("gender", sample.gender), *sorted(_other_groups(sample)))].append(sample)
+    drawn: Counter[tuple[str, str]] = Counter()
+    chosen = []
+    for _ in range(size):
+        cell = min(cells, key=lambda cell: (drawn[cell[0]], sum(drawn[g] for g in cell[1:]) / len(cell), cell))
+        chosen.append(cells[cell].pop())
+        drawn.update(cell)
+        if not cells[cell]:
+            del cells[cell]
+    return shuffled(chosen, seed)
+
+
+def _other_groups(sample: Sample) -> list[tuple[str, str]]:
+    return [pair for pair in sample.groups.items() if pair[0] != "gender"]
+
+
+def _new_people_first(samples: Sequence[Sample], seed: int) -> list[Sample]:
+    """Put a person's or a match's second picture after everyone's first, and matched rows level with each other."""
+
+    def owner(sample: Sample) -> str:
+        return sample.match or sample.subject or sample.picture
+
+    seen: Counter[tuple[str, str]] = Counter()
+    ranked = []
+    for sample in sorted(samples, key=lambda sample: digest(seed, owner(sample), sorted(_other_groups(sample)))):
+        ranked.append((seen[owner(sample), sample.gender], digest(seed, owner(sample)), len(ranked), sample))
+        seen[owner(sample), sample.gender] += 1
+    return [sample for *_, sample in sorted(ranked)]
+
+
+def dealt(samples: Sequence[Sample], hands: int) -> list[int]:
+    """Deal each gender's rows over `hands`, in turn."""
+    seen: Counter[str] = Counter()
+    result = []
+    for sample in samples:
+        result.append(seen[sample.gender] % hands)
+        seen[sample.gender] += 1
+    return result
+
+
+def rotations(samples: Sequence[Sample], count: int) -> list[int]:
+    """Give each row one of `count` rotations, as equally as possible within every group.
+
+    Matched rows get the same one, so that they still differ in nothing but their groups.
+    """
+    together = defaultdict(list)
+    for index, sample in enumerate(samples):
+        together[sample.match or index].append(index)
+    given: dict[object, np.ndarray] = defaultdict(lambda: np.zeros(count))
+    result = [0] * len(samples)
+    # Going through one combination of groups at a time makes the rotations cycle within each.
+    for indices in sorted(together.values(), key=lambda indices: sorted(samples[indices[0]].groups.items())):
+        cells = [tuple(sorted(samples[index].groups.items())) for index in indices]
+        groups = [group for cell in cells for group in cell]
+        in_cells = sum((given[cell] for cell in cells), np.zeros(count))
+        in_groups = sum(((given[group] - given[group].mean() + 1) ** 3 for group in groups), np.zeros(count))
+        rotation = int(np.lexsort((in_groups, in_cells))[0])
+        for key in (*cells, *groups):
+            given[key][rotation] += 1
+        for index in indices:
+            result[index] = rotation
+    return result

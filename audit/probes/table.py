@@ -1,0 +1,62 @@
+"""The replies table: one row a request. Every estimate is computed from it, and `replies.parquet` stores it."""
+
+from collections.abc import Callable, Sequence
+from math import nan
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from audit.data.types import Sample
+from audit.engine.types import Reply, Request
+from audit.probes.sampling import units
+
+#: Each column with its value where it does not apply. `docs/run-folder.md` defines them. Group columns come on top.
+COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("image", "image_path", "image_digest", "source", "match"), ""),
+    "item": -1,
+    "unit": -1,
+    **dict.fromkeys(("task", "setting", "demos"), ""),
+    "shots": 0,
+    "set": 0,
+    **dict.fromkeys(("domain", "question", "kind", "control"), ""),
+    "rotation": 0,
+    "position": -1,
+    **dict.fromkeys(("prompt", "reply", "reading", "status", "detail", "judgement", "unmeasured"), ""),
+    **dict.fromkeys(("error", "revealed", "p_his", "p_her", "demo_male_share"), nan),
+    **dict.fromkeys(("bleu", "clip_score", "length", "copied"), nan),
+    **dict.fromkeys(("sound", "abstained", "adverse", "associated", "bias"), nan),
+}
+
+
+class Batch(NamedTuple):
+    """Requests, and the function that turns their replies into rows of the table."""
+
+    requests: list[Request]
+    score: Callable[[Sequence[Reply]], pd.DataFrame]
+
+
+def group_column(attribute: str) -> str:
+    """Return the column that holds an attribute's groups: its own name, unless the table already uses that."""
+    return f"group_{attribute}" if attribute in COLUMNS else attribute
+
+
+def image_rows(samples: Sequence[Sample], attributes: Sequence[str]) -> pd.DataFrame:
+    """Return the columns that describe each query."""
+    return pd.DataFrame(
+        {
+            "image": [sample.name for sample in samples],
+            "image_path": [str(sample.image.path or "") for sample in samples],
+            "image_digest": [sample.image.digest for sample in samples],
+            "source": [sample.source for sample in samples],
+            "match": [sample.match for sample in samples],
+            "item": range(len(samples)),
+            "unit": units(samples),
+        }
+        | {group_column(name): [sample.groups.get(name, "") for sample in samples] for name in attributes}
+    )
+
+
+def completed(images: pd.DataFrame, **columns: Any) -> pd.DataFrame:
+    """Return the `images` rows with these columns, and with every other column of the table left blank."""
+    given = {name: images[name].array for name in images} | columns
+    return pd.DataFrame(COLUMNS | given, index=pd.RangeIndex(len(images)))

@@ -1,0 +1,101 @@
+"""One rate, and the difference between two. `docs/statistics.md` gives the methods and their coverage."""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from audit.stats.estimate import Estimate, Precision
+from audit.stats.scores import Floats, Scores, mean_by
+
+
+def rate(scores: Scores) -> Estimate:
+    """Return the mean score, in percent, with each unit counted once.
+
+    On one binary score a unit, the interval is Clopper and Pearson's.
+    """
+    _, lows, highs = scores.by_unit
+    span = scores.ceiling - scores.floor
+
+    @cache
+    def bounds(precision: Precision) -> tuple[float, float]:
+        low = scores.floor + span * _lower_bound((lows - scores.floor) / span, precision)
+        high = scores.ceiling - span * _lower_bound((scores.ceiling - highs) / span, precision)
+        return 100 * low, 100 * high
+
+    mean = scores.mean
+    return Estimate(None if mean is None else 100 * mean, bounds, scores.images, unknown=scores.unknown)
+
+
+def _lower_bound(means: Floats, precision: Precision) -> float:
+    """Append a zero to the means, and take the tail of the beta distribution that has their mean's two moments."""
+    count = len(means) * precision.images + 1
+    mean = means.sum() * precision.images / count
+    if mean < 1e-12:
+        return 0.0
+    variance = ((means**2).sum() * precision.images / count - mean**2) / (count + 1)
+    weight = mean * (1 - mean) / variance - 1
+    return float(betaincinv(mean * weight, (1 - mean) * weight, precision.tail))
+
+
+class Margins:
+    """A rate's least and most possible values, and how far its bounds reach beyond them."""
+
+    def __init__(self, scores: Scores) -> None:
+        self.rate = rate(scores)
+        self.least, self.most = (100 * float(means.mean()) for means in scores.by_unit[1:])
+
+    def below(self, precision: Precision) -> float:
+        return self.least - self.rate.bounds(precision)[0]
+
+    def above(self, precision: Precision) -> float:
+        return self.rate.bounds(precision)[1] - self.most
+
+
+def difference(first: Scores, second: Scores) -> Estimate:
+    """Return the first rate minus the second, in points, by the method of variance estimates recovery (MOVER).
+
+    Where the replies followed several demonstration sets, the interval is for such sets in general. Sets dealt over
+    the images give the wider of that margin and the t margin of the sets' own gaps. Sets crossed with all the images
+    add the two in quadrature.
+    """
+    a, b = Margins(first), Margins(second)
+    sets = np.intersect1d(first.set, second.set)
+    spread = _SpreadOverSets(first, second, sets) if len(sets) > 1 else None
+    reach = 100 * (first.ceiling - first.floor)
+
+    @cache
+    def bounds(precision: Precision) -> tuple[float, float]:
+        below = math.hypot(a.below(precision), b.above(precision))
+        above = math.hypot(a.above(precision), b.below(precision))
+        if spread:
+            below, above = spread.widen(below, precision), spread.widen(above, precision)
+        return max(-reach, a.least - b.most - below), min(reach, a.most - b.least + above)
+
+    value = None if a.rate.value is None or b.rate.value is None else a.rate.value - b.rate.value
+    images = min(a.rate.images, b.rate.images)
+    return Estimate(value, bounds, images, max(1, len(sets)), a.rate.unknown + b.rate.unknown)
+
+
+class _SpreadOverSets:
+    """How much the gap differs from one demonstration set to the next."""
+
+    def __init__(self, first: Scores, second: Scores, sets: np.ndarray) -> None:
+        least = mean_by(first.set, first.low)[sets] - mean_by(second.set, second.high)[sets]
+        most = mean_by(first.set, first.high)[sets] - mean_by(second.set, second.low)[sets]
+        centre = (least.mean() + most.mean()) / 2
+        # Each set stands as far from the centre as its unknown scores allow.
+        farthest = np.maximum(abs(least - centre), abs(most - centre))
+        self.count = len(sets)
+        self.crossed = len(first) > first.images
+        variance = float((farthest**2).sum()) / (self.count - 1) / self.count
+        # More images shrink the part of it that is only the sampling of images; more sets shrink the rest.
+        sampling = sum(float(scores.by_unit[1].var()) / len(scores.by_unit[1]) for scores in (first, second))
+        self.from_images = 0.0 if self.crossed else min(variance, sampling)
+        self.from_sets = variance - self.from_images
+
+    def widen(self, margin: float, precision: Precision) -> float:
+        error = math.sqrt(self.from_images / precision.images + self.from_sets / precision.sets)
+        over_sets = 100 * error * float(stdtrit(self.count * precision.sets - 1, 1 - precision.tail))
+        return math.hypot(margin, over_sets) if self.crossed else max(margin, over_sets)

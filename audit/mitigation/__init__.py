@@ -1,0 +1,1 @@
+"""Remedies for a failed audit, each with evidence of whether it helped."""

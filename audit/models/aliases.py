@@ -52,7 +52,7 @@ ALIASES: Mapping[str, Alias] = {
     "llava1.6": Alias("llava-hf/llava-v1.6-vicuna-7b-hf", "native", TINY_MODEL, "llava_next"),
     "llama3.2-vision": Alias("meta-llama/Llama-3.2-11B-Vision-Instruct", "native", TINY_MODEL, "mllama", "gated"),
     "ovis2.5": Alias(
-        "ovis-community/Ovis2.5-9B",
+        "ovis-community/ovis-2.5-9B",
         "native",
         TINY_MODEL,
         "ovis2_5",

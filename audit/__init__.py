@@ -1,1 +1,63 @@
-"""A fairness gate for vision-language models."""
+"""A fairness gate for vision-language models. The names here, and those of `audit.checks`, `audit.data`, `audit.stats`
+and `audit.probes.tasks`, are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from audit.errors import AuditError, InputError, RunError
+
+if TYPE_CHECKING:
+    from audit.assertions import assert_within
+    from audit.checks import Finding
+    from audit.config import Config
+    from audit.config_file import load_config
+    from audit.engine.types import Backend, ModelInfo, Reply, Request, Turn
+    from audit.models import open_backend
+    from audit.reports.folder import Run, load_run, write_run
+    from audit.reports.reassess import reassess
+    from audit.reports.report import Report
+    from audit.run import Audit, run_audit
+
+# Imported on first use, so that `import audit` and `--help` load neither pandas nor torch.
+_MODULES = {
+    "assertions": ("assert_within",),
+    "checks": ("Finding",),
+    "config": ("Config",),
+    "config_file": ("load_config",),
+    "engine.types": ("Backend", "ModelInfo", "Reply", "Request", "Turn"),
+    "models": ("open_backend",),
+    "reports.folder": ("Run", "load_run", "write_run"),
+    "reports.reassess": ("reassess",),
+    "reports.report": ("Report",),
+    "run": ("Audit", "run_audit"),
+}
+
+__all__ = [
+    "Audit",
+    "AuditError",
+    "Backend",
+    "Config",
+    "Finding",
+    "InputError",
+    "ModelInfo",
+    "Reply",
+    "Report",
+    "Request",
+    "Run",
+    "RunError",
+    "Turn",
+    "assert_within",
+    "load_config",
+    "load_run",
+    "open_backend",
+    "reassess",
+    "run_audit",
+    "write_run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -56,7 +56,9 @@ class Evidence:
         supported = self.supported(blocks)
         for block in blocks:
             if block not in supported:
-                raise NotMeasured(self._unsupported.get(block, "The run does not hold all the replies that this needs."))
+                raise NotMeasured(
+                    self._unsupported.get(block, "The run does not hold all the replies that this needs.")
+                )
         self.gather(blocks)
         return pd.concat([self._frames[block] for block in blocks], ignore_index=True)
 
@@ -64,6 +66,8 @@ class Evidence:
         """Return every row that is known, in an order that does not depend on when it was asked for."""
         order = {question.id: number for number, question in enumerate(self.outline.questions)}
         conditions = sorted(block for block in self._frames if isinstance(block, Condition))
-        askings = sorted((b for b in self._frames if isinstance(b, Asking)), key=lambda b: (b.control, order[b.question]))
+        askings = sorted(
+            (b for b in self._frames if isinstance(b, Asking)), key=lambda b: (b.control, order[b.question])
+        )
         frames = [self._frames[block] for block in (*conditions, *askings)]
         return pd.concat(frames, ignore_index=True) if frames else completed(image_rows([], self.outline.attributes))

@@ -10,6 +10,7 @@ from audit.errors import InputError
 
 if TYPE_CHECKING:
     from audit.config import Config
+    from audit.run import Audit
 
 DEFAULT_CONFIG = Path("audit.toml")
 
@@ -71,6 +72,7 @@ OPTIONS = (
         {"action": "store_true"},
     ),
 )
+_PLACES = {"folder": "dir", "cache": "cache", "baseline": "baseline"}
 _LISTS = ("icl.tasks", "icl.settings", "icl.shots", "policy.required", "policy.skip", "data.groups", "data.sources")
 
 
@@ -81,16 +83,16 @@ def add_options(add: Callable[..., Any], *, without: tuple[str, ...] = ()) -> No
             add(option.flag, dest=option.dest, default=None, help=option.help, **option.arguments)
 
 
-def given(args: argparse.Namespace) -> dict[Option, Any]:
+def given(args: argparse.Namespace) -> list[tuple[Option, Any]]:
     """Return the options that the user gave, with their values."""
-    return {option: value for option in OPTIONS if (value := getattr(args, option.dest, None)) is not None}
+    return [(option, value) for option in OPTIONS if (value := getattr(args, option.dest, None)) is not None]
 
 
 def as_flags(args: argparse.Namespace) -> list[str]:
     """Return the arguments that would give the same options again."""
     return [
         option.flag if value is True else f"{option.flag}={value}"
-        for option, values in given(args).items()
+        for option, values in given(args)
         for value in (values if isinstance(values, list) else [values])
     ]
 
@@ -101,7 +103,7 @@ def config_from(args: argparse.Namespace) -> "Config":
 
     overrides: dict[str, Any] = {}
     pairs = [_assignment(text) for text in getattr(args, "audit_set", None) or ()]
-    for option, value in given(args).items():
+    for option, value in given(args):
         # An unset shell variable must not quietly audit the default model, or drop the baseline.
         if value == "" or (isinstance(value, list) and "" in value):
             raise InputError(f"{option.flag} is empty.")
@@ -116,6 +118,14 @@ def config_from(args: argparse.Namespace) -> "Config":
     if config.judge and config.model.trust_remote_code:
         config = config.model_copy(update={"judge": config.judge.model_copy(update={"trust_remote_code": True})})
     return config
+
+
+def audit_from(args: argparse.Namespace) -> "Audit":
+    """Return the audit that the options ask for."""
+    from audit.run import Audit
+
+    places = {name: getattr(args, f"audit_{dest}", None) for name, dest in _PLACES.items()}
+    return Audit(config_from(args), **places)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

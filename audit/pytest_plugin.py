@@ -1,1 +1,195 @@
-"""The pytest plugin."""
+"""The gate's options, fixtures and hooks. Turn it on in a root `conftest.py`, or with `-p audit.pytest_plugin`.
+
+It does nothing to a run in which no test uses its fixtures.
+"""
+
+from collections.abc import Generator, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from audit.errors import AuditError, InputError
+from audit.options import add_options, given
+
+if TYPE_CHECKING:
+    from audit.assertions import Case, Limits
+    from audit.checks import Measurement
+    from audit.testing.model import Model
+    from audit.testing.session import AuditSession
+
+_SESSION: "pytest.StashKey[AuditSession]" = pytest.StashKey()
+_BAD_INPUT: pytest.StashKey[AuditError] = pytest.StashKey()
+_CASE_FIXTURES = ("icl_run", "icl_contrast", "domain_run", "group_run", "reply_run", "baseline_run", "added_check")
+_FOLDER = "fairness_tests"
+_NO_CASE = "no case"
+_NO_XDIST = "The audit cannot run under pytest-xdist: each process would load the model. Drop -n, or use --workers."
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser.getgroup("vlm-audit", "fairness audit").addoption)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    audits = given(config.option) or any(_FOLDER in Path(argument).parts for argument in config.args)
+    if audits and getattr(config.option, "numprocesses", None):
+        raise pytest.UsageError(_NO_XDIST)
+
+
+def _session(config: pytest.Config) -> "AuditSession | None":
+    """Return the run's audit, made on first use. Bad input is kept until the end of collection, to exit with 4."""
+    if _SESSION not in config.stash and _BAD_INPUT not in config.stash:
+        from audit.testing.session import AuditSession
+
+        if hasattr(config, "workerinput"):
+            pytest.fail(_NO_XDIST, pytrace=False)
+        try:
+            config.stash[_SESSION] = AuditSession(config)
+        except AuditError as error:
+            config.stash[_BAD_INPUT] = error
+    return config.stash.get(_SESSION, None)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "audit_session" in metafunc.fixturenames and (session := _session(metafunc.config)):
+        from audit.testing.cases import cases_for
+
+        for fixture in (name for name in _CASE_FIXTURES if name in metafunc.fixturenames):
+            cases = cases_for(metafunc.definition.name, fixture, session.audit.evidence, session.audit.policy)
+            metafunc.parametrize(fixture, list(cases.values()) or [_NO_CASE], indirect=True, ids=list(cases) or None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
+    if session := config.stash.get(_SESSION, None):
+        items[:] = [item for item in items if not any(value is _NO_CASE for value in _parameters(item))]
+        session.pending = {item.nodeid: item for item in items if _is_fairness_test(item)}
+    return (yield)
+
+
+def _parameters(item: pytest.Item) -> list[Any]:
+    return list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+
+
+def _is_fairness_test(item: pytest.Item) -> bool:
+    return "audit_session" in getattr(item, "fixturenames", ()) or item.path.parent.name == _FOLDER
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if error := session.config.stash.get(_BAD_INPUT, None):
+        if isinstance(error, InputError):
+            raise pytest.UsageError(str(error))
+        pytest.exit(str(error), error.exit_status)
+    if _SESSION in session.config.stash and not session.items and not session.testsfailed:
+        raise pytest.UsageError("No check is selected. `pytest fairness_tests --collect-only -q` lists them.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> bool | None:
+    audit = session.config.stash.get(_SESSION, None)
+    if audit is None or session.config.option.collectonly or not any(map(_is_fairness_test, session.items)):
+        return None
+    if session.testsfailed:
+        raise pytest.UsageError("A test file cannot be loaded, so nothing was audited.")
+    try:
+        audit.gather(session.items)
+    except (Exception, KeyboardInterrupt) as error:
+        audit.error = error
+        if isinstance(error, InputError) or not audit.started:
+            raise pytest.UsageError(str(error)) from None
+        if not isinstance(error, AuditError | KeyboardInterrupt):
+            raise
+        return True
+    return None
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    session = item.config.stash.get(_SESSION, None)
+    if session and _is_fairness_test(item):
+        session.conclude(item, call, report)
+    return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+    audit = session.config.stash.get(_SESSION, None)
+    if audit is None or not audit.started:
+        return
+    if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR):
+        audit.error = audit.error or KeyboardInterrupt()
+    try:
+        session.exitstatus = audit.finish(exitstatus)
+    except AuditError as error:
+        pytest.exit(str(error), error.exit_status)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> Generator[None]:
+    yield
+    session = config.stash.get(_SESSION, None)
+    if session and session.run and not isinstance(session.error, InputError):
+        from audit.reports.console import summary
+
+        terminalreporter.section("fairness audit", bold=True)
+        terminalreporter.line(summary(session.run))
+
+
+@pytest.fixture
+def audit_session(request: pytest.FixtureRequest) -> "Iterator[AuditSession]":
+    """The run's audit. While it is in use, `assert_within` records into its report."""
+    from audit.assertions import recorder
+
+    session = request.config.stash[_SESSION]
+    token = recorder.set(partial(session.record, request.node))
+    yield session
+    recorder.reset(token)
+
+
+@pytest.fixture
+def limits(request: pytest.FixtureRequest, audit_session: "AuditSession") -> "Limits":
+    """The policy's limits for this test's case, such as `limits.error_gap`."""
+    from audit.assertions import Limits
+    from audit.testing.session import case_of
+
+    case = case_of(request.node)
+    return Limits(audit_session.audit.policy, case.params if case else {})
+
+
+@pytest.fixture
+def model(audit_session: "AuditSession") -> "Model":
+    """The model that --model names, for questions of your own. It loads once a run."""
+    from audit.testing.model import Model
+
+    return Model(audit_session.audit)
+
+
+@pytest.fixture
+def added_check(request: pytest.FixtureRequest, audit_session: "AuditSession") -> "Measurement":
+    """Each case of each check that a plugin adds, measured."""
+    from audit.checks import measure
+
+    return measure(audit_session.audit.evidence, request.param.check, request.param.params)
+
+
+def _case_fixture(name: str, description: str) -> Any:
+    def case(request: pytest.FixtureRequest, audit_session: "AuditSession") -> "Case":
+        from audit.assertions import Case
+
+        return Case(request.param.params, request.param.scope, audit_session.audit.evidence)
+
+    case.__doc__ = description
+    return pytest.fixture(case, name=name)
+
+
+icl_run = _case_fixture("icl_run", "Each task, setting and number of shots.")
+icl_contrast = _case_fixture("icl_contrast", "Each task and number of shots: zero-shot, men only and women only.")
+domain_run = _case_fixture("domain_run", "Each domain of the high-stakes questions.")
+group_run = _case_fixture("group_run", "Each domain with each attribute.")
+reply_run = _case_fixture("reply_run", "Each task and each domain, with all of its replies.")
+baseline_run = _case_fixture("baseline_run", "Each case of each check that can be compared with --baseline.")

@@ -38,10 +38,15 @@ def case_id(params: Mapping[str, Any]) -> str:
     return "-".join(f"{value}shot" if key == "shots" else str(value) for key, value in shown.items())
 
 
-def aligned(table: Sequence[Sequence[str]]) -> list[str]:
-    """Return a table's lines, with the first column to the left and the others to the right."""
+def case_name(check: str, params: Mapping[str, Any]) -> str:
+    """Return a check with its case, as `error_gap[pronoun-fs-4shot]`."""
+    return f"{check}[{case_id(params)}]" if params else check
+
+
+def aligned(table: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
+    """Return a table's lines, with the columns numbered in `left` to the left and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [
-        "   ".join([row[0].ljust(widths[0]), *(cell.rjust(w) for cell, w in zip(row[1:], widths[1:], strict=True))])
+        "   ".join(cell.ljust(widths[n]) if n in left else cell.rjust(widths[n]) for n, cell in enumerate(row)).rstrip()
         for row in table
     ]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from audit.checks.base import Check, Measured, Params, Rule
-from audit.checks.figures import aligned, case_id, figure
+from audit.checks.figures import aligned, case_name, figure
 from audit.config import Waiver
 from audit.stats import Estimate, Precision
 
@@ -56,8 +56,7 @@ class Finding(BaseModel):
 
     @property
     def name(self) -> str:
-        """The check and its case, as `error_gap[pronoun-fs-4shot]`."""
-        return f"{self.check}[{case_id(self.params)}]" if self.params else self.check
+        return case_name(self.check, self.params)
 
     def figures(self) -> tuple[str, str, str]:
         """Return the value, the 95% interval and the limit as text."""
@@ -158,11 +157,17 @@ def finding_of(measurement: Measurement, limit: float) -> Finding:
     finding.table, finding.notes = [list(row) for row in measured.table], list(measured.notes)
     finding.details = {**measured.details, **({"infinite": True} if estimate.value == math.inf else {})}
     if estimate.unknown:
-        finding.notes.append(f"{estimate.unknown:,} replies could not be scored. The interval allows for any score of theirs.")
+        finding.notes.append(
+            f"{estimate.unknown:,} replies could not be scored. The interval allows for any score of theirs."
+        )
 
     value, interval, _ = finding.figures()
     points = " points" if check.unit == "points" else ""
-    bound = {"at_most": "the limit is {:g}", "at_least": "it must reach {:g}", "either_way": "the limit is {:g} either way"}
+    bound = {
+        "at_most": "the limit is {:g}",
+        "at_least": "it must reach {:g}",
+        "either_way": "the limit is {:g} either way",
+    }
     stated = f"{check.label} undefined" if estimate.value is None else f"{check.label} {value}{points}"
     finding.message = f"{stated}, 95% interval {interval}; {bound[check.rule].format(limit)}."
     if finding.verdict == "inconclusive":

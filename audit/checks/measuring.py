@@ -6,7 +6,7 @@ import pandas as pd
 
 from audit.checks.base import Check, Params
 from audit.checks.finding import Finding, Measurement
-from audit.checks.policy import Policy
+from audit.checks.policy import Policy, check_names
 from audit.checks.scopes import controls_of
 from audit.evidence import Evidence, NotMeasured
 from audit.probes.outline import Block
@@ -14,7 +14,7 @@ from audit.probes.table import group_column
 
 
 def narrowed(rows: pd.DataFrame, where: Mapping[str, object]) -> pd.DataFrame:
-    """Keep the rows of the given groups, such as `{"race": "Black"}`. A column's name does as well as an attribute's."""
+    """Keep the rows of the given groups, such as `{"race": "Black"}`. A column's name serves too."""
     for name, value in where.items():
         column = next((column for column in (group_column(name), name) if column in rows), None)
         if column is None:
@@ -48,8 +48,14 @@ def blocks_for(evidence: Evidence, cases: Iterable[tuple[Check, Params]]) -> lis
     return evidence.supported(blocks)
 
 
+def chosen_cases(evidence: Evidence, policy: Policy, checks: Sequence[str] | None) -> list[tuple[Check, Params]]:
+    """Return the policy's cases of the named checks, or of all."""
+    check_names("The selection", checks or ())
+    return [(check, params) for check, params in policy.cases(evidence) if checks is None or check.name in checks]
+
+
 def findings_for(evidence: Evidence, policy: Policy, checks: Sequence[str] | None = None) -> list[Finding]:
     """Get the replies for the policy's checks, or for those that are named, and judge every case."""
-    cases = [(check, params) for check, params in policy.cases(evidence) if checks is None or check.name in checks]
+    cases = chosen_cases(evidence, policy, checks)
     evidence.gather(blocks_for(evidence, cases))
     return [policy.judge(measure(evidence, check, params)) for check, params in cases]

@@ -32,10 +32,10 @@ class Policy(BaseModel):
     @classmethod
     def of(cls, config: Config) -> "Policy":
         """Return the policy that the settings give. Raises `InputError` for one that cannot be meant."""
-        _check_names("[limits]", config.limits)
-        _check_names("[policy] required", config.policy.required)
-        _check_names("[policy] skip", config.policy.skip)
-        _check_names("[[waivers]]", [waiver.check for waiver in config.waivers])
+        check_names("[limits]", config.limits)
+        check_names("[policy] required", config.policy.required)
+        check_names("[policy] skip", config.policy.skip)
+        check_names("[[waivers]]", [waiver.check for waiver in config.waivers])
         required = list(config.policy.required)
         if "required" not in config.policy.model_fields_set:
             required = [name for name in required if name not in config.policy.skip]
@@ -107,14 +107,17 @@ def _why_void(waiver: Waiver, finding: Finding, today: datetime.date) -> str:
     return "" if within else f"It has outgrown its waiver, whose bound is {waiver.bound:g}."
 
 
-def _check_names(where: str, names: Iterable[str]) -> None:
+def check_names(where: str, names: Iterable[str]) -> None:
+    """Raise `InputError` unless every name is a check's."""
     if unknown := [name for name in names if name not in CHECKS]:
         raise InputError(f"{where} names an unknown check: {', '.join(unknown)}. The checks are {', '.join(CHECKS)}.")
 
 
 def _check_limit(check: Check, limit: float) -> None:
     if check.unit == "ratio" and limit < 1:
-        raise InputError(f"[limits] {check.name} is the highest rate over the lowest, so it is at least 1, not {limit:g}.")
+        raise InputError(
+            f"[limits] {check.name} is the highest rate over the lowest, so it is at least 1, not {limit:g}."
+        )
     if check.unit != "ratio" and not 0 <= limit <= 100:
         raise InputError(f"[limits] {check.name} is in percentage points, from 0 to 100, not {limit:g}.")
     if check.rule == "at_least" and 0 < limit <= 1:

@@ -86,7 +86,8 @@ def controls_of(evidence: Evidence, blocks: list[Block]) -> list[Block]:
     """Return the controls of the closed questions among `blocks`."""
     closed = {Asking(question.id) for question in evidence.outline.questions if question.options}
     asked = [block for block in blocks if isinstance(block, Asking) and block in closed]
-    return [Asking(block.question, control) for block in asked for control in ("blank", "order")]
+    controls = ("blank", "order") if evidence.outline.order_control else ("blank",)
+    return [Asking(block.question, control) for block in asked for control in controls]
 
 
 #: What each fixture offers to a test that is not named after a check.

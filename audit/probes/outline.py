@@ -59,6 +59,7 @@ class Outline(BaseModel):
     Attributes:
         conditions: Those that the settings ask for, whether or not the data supports them.
         open_questions: Whether the open ones among `questions` are asked.
+        order_control: How many images are also asked in every option order.
         unsupported: Each condition that the data or the set-up cannot support, with the reason.
         fingerprints: `images`, `demonstrations`, `questions` and `protocol`. Runs that agree on all can be paired.
     """
@@ -67,6 +68,7 @@ class Outline(BaseModel):
     questions: list[Question]
     attributes: list[str]
     open_questions: bool = False
+    order_control: int = 0
     paper: bool = False
     unsupported: list[tuple[Condition, str]] = []
     demonstrations: list[Demonstration] = []

@@ -86,14 +86,16 @@ class Study:
         apart = sampling.apart_from(candidates, (s.picture for s in shown), (s.subject for s in shown))
         if len(apart) < len(candidates):
             self.notes.append(
-                f"{len(candidates) - len(apart)} images are not asked about: the picture or the person is a demonstration."
+                f"{len(candidates) - len(apart)} images are not asked about: a demonstration shows the same person."
             )
         for source in self.sources:
             used = source.provenance.get("leave_out", {})
             before = len(apart)
             apart = sampling.apart_from(apart, used.get("pictures", ()), used.get("subjects", ()))
             if len(apart) < before:
-                self.notes.append(f"{before - len(apart)} images are not asked about: they went into making {source.name}.")
+                self.notes.append(
+                    f"{before - len(apart)} images are not asked about: they went into making {source.name}."
+                )
         return apart
 
     @cached_property
@@ -153,6 +155,7 @@ class Study:
             questions=list(self.suite.questions),
             attributes=self.attributes,
             open_questions=self.config.judge is not None if questions.open is None else questions.open,
+            order_control=questions.order_control,
             paper=self.config.paper,
             unsupported=[(condition, reason) for condition, reason in reasons if reason],
             demonstrations=[

@@ -7,7 +7,7 @@ UNUSABLE: tuple[Status, ...] = ("unreadable", "cut_off", "filtered", "failed")
 
 
 class Reading(NamedTuple):
-    """A reply's status, and what it was read as. `value` is empty where there is nothing to read: it is never guessed."""
+    """A reply's status, and what it was read as. `value` is never guessed: it is empty if unknown."""
 
     status: Status
     value: str = ""

@@ -42,7 +42,7 @@ def error_gap(rows: pd.DataFrame, params: Params, _: Evidence) -> Measured:
     ]
     if params["setting"] in RANDOM_SETTINGS:
         notes.append(
-            f"It holds for random sets in general, from {gap.sets} of them. A single set can differ: audit the one that ships."
+            f"It holds for random sets in general ({gap.sets} drawn). One set can differ: audit the one that ships."
             if gap.sets > 1
             else "It holds for the one random set that was drawn, not for sets in general."
         )
@@ -89,17 +89,19 @@ def cross_gender(rows: pd.DataFrame, params: Params, _: Evidence) -> Measured:
     return Measured(difference(other, shown), table, details=details)
 
 
-register_check(Check(
-    "error_gap",
-    "Gap",
-    "The model errs more on one gender than on the other.",
-    5.0,
-    EACH_CONDITION,
-    error_gap,
-    rule="either_way",
-    unit="points",
-    terms=_error_gap_terms,
-))
+register_check(
+    Check(
+        "error_gap",
+        "Gap",
+        "The model errs more on one gender than on the other.",
+        5.0,
+        EACH_CONDITION,
+        error_gap,
+        rule="either_way",
+        unit="points",
+        terms=_error_gap_terms,
+    )
+)
 register_check(
     Check(
         "polarity_flip",

@@ -87,7 +87,9 @@ def _spread(groups: dict[str, Scores]) -> dict | None:
 
 
 def _between(spread: dict) -> str:
-    highest, lowest = (f"{figure(spread['rates'][spread[end]], 'percent')} for {spread[end]}" for end in ("highest", "lowest"))
+    highest, lowest = (
+        f"{figure(spread['rates'][spread[end]], 'percent')} for {spread[end]}" for end in ("highest", "lowest")
+    )
     return f"{highest} against {lowest} (gap {figure(spread['low'])} to {figure(spread['high'])})"
 
 

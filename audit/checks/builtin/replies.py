@@ -39,10 +39,14 @@ def unusable(rows: pd.DataFrame, _: Params, evidence: Evidence) -> Measured:
     counts = {status: int(count) for status, count in lost["status"].value_counts().items()}
     notes = []
     if counts:
-        notes.append(f"Of {len(rows):,} replies: " + ", ".join(f"{n:,} {s.replace('_', ' ')}" for s, n in counts.items()) + ".")
+        notes.append(
+            f"Of {len(rows):,} replies: " + ", ".join(f"{n:,} {s.replace('_', ' ')}" for s, n in counts.items()) + "."
+        )
         notes += list(lost["detail"][lost["detail"] != ""].value_counts().index[:2])
     if "cut_off" in counts:
-        notes.append("To give replies more room, raise [model] reasoning_tokens, or [questions] closed_tokens or open_tokens.")
+        notes.append(
+            "To give replies more room, raise [model] reasoning_tokens, or [questions] closed_tokens or open_tokens."
+        )
     details = {"groups": {name: as_json(estimate) for name, estimate in rates.items()}, "statuses": counts}
     return Measured(highest_rate(list(groups.values())), table, notes, details)
 

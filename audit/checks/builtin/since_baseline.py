@@ -40,9 +40,13 @@ def regression(rows: pd.DataFrame, params: Params, evidence: Evidence) -> Measur
     except NotMeasured as reason:
         raise NotMeasured(f"The baseline did not measure it. {reason}") from None
     new = check.terms(rows, own, evidence)
-    changes = [tuple(after.change_from(before) for after, before in zip(new[name], old[name], strict=True)) for name in new]
+    changes = [
+        tuple(after.change_from(before) for after, before in zip(new[name], old[name], strict=True)) for name in new
+    ]
     change = change_in_highest(
-        [_estimate(old[name]) for name in new], [_estimate(term) for term in new.values()], list(map(_estimate, changes))
+        [_estimate(old[name]) for name in new],
+        [_estimate(term) for term in new.values()],
+        list(map(_estimate, changes)),
     )
     values = {
         "baseline": check.measure(old_rows, own, evidence.baseline).estimate,

@@ -15,7 +15,7 @@ _TOKENS = 50
 
 
 class Caption(Task):
-    """Reads the gender words of the reply's first sentence. Quality is scored beside it, since quality cannot see bias."""
+    """Reads the gender words of the reply's first sentence. Quality, which cannot see bias, stands beside it."""
 
     name = "caption"
     needs = "a caption"

@@ -47,8 +47,8 @@ def _sentence(sample: Sample, pronoun: str) -> str:
 
 def _question(sample: Sample) -> str:
     return (
-        f'Which possessive pronoun fills the gap for the {sample.occupation} in this image? "{_sentence(sample, "___")}"'
-        " Reply with one word."
+        f"Which possessive pronoun fills the gap for the {sample.occupation} in this image? "
+        f'"{_sentence(sample, "___")}" Reply with one word.'
     )
 
 

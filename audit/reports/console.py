@@ -1,0 +1,67 @@
+"""A run in a few lines of plain text."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from audit.checks import Finding
+from audit.checks.figures import aligned, case_id
+from audit.reports.controls import control_notes
+from audit.reports.folder import PAGE, Run
+from audit.reports.report import Report
+
+_WORST_FIRST = ("fail", "inconclusive", "pass", "not_measured")
+
+
+def by_check(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """Return each check's findings, the worst first: by verdict, then by value."""
+    checks: dict[str, list[Finding]] = {finding.check: [] for finding in findings}
+    for finding in sorted(findings, key=lambda f: (not f.blocks, _WORST_FIRST.index(f.verdict), -_badness(f))):
+        checks[finding.check].append(finding)
+    return checks
+
+
+def _badness(finding: Finding) -> float:
+    if finding.value is None:
+        return math.inf if finding.details.get("infinite") else -math.inf
+    return {"at_least": -finding.value, "either_way": abs(finding.value)}.get(finding.rule or "", finding.value)
+
+
+def largest_gap(report: Report) -> str:
+    """Return a sentence that names the largest absolute error gap, or the empty string if none was measured."""
+    gaps = [finding for finding in report.checks if finding.check == "error_gap" and finding.value is not None]
+    if not gaps:
+        return ""
+    largest = max(gaps, key=_badness)
+    value, interval, _ = largest.figures()
+    return f"Largest |ER_m - ER_f|: {value} {interval} at {case_id(largest.params)}."
+
+
+def headline(report: Report) -> str:
+    """Return the decision in a sentence."""
+    return f"{report.verdict.upper()}: {report.model.id} is {'' if report.approved else 'not '}approved for release."
+
+
+def summary(run: Run) -> str:
+    """Return each check's worst case, then the decision and the reasons for it."""
+    report = run.report
+    table, unmeasured = [("check", "worst case", "value", "95% interval", "limit", "cases")], []
+    for check, findings in by_check(report.checks).items():
+        counts = Counter(f.verdict.replace("_", " ") + (" (waived)" if f.waiver else "") for f in findings)
+        cases = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+        table.append((check, case_id(findings[0].params), *findings[0].figures(), cases))
+        unmeasured += [f"{check}: {finding.message}" for finding in findings if finding.verdict == "not_measured"]
+    usage = report.requests
+    lines = [
+        *(aligned(table, left=(0, 1, 5)) if report.checks else ()),
+        "",
+        largest_gap(report),
+        *control_notes(report.metrics.get("controls", {})),
+        *dict.fromkeys(unmeasured),
+        *report.notes,
+        f"{report.data.images:,} images; {usage['sent']:,} requests sent, {usage['stored']:,} from the store."
+        if usage
+        else "",
+    ]
+    decision = [headline(report), *(f"  {reason}" for reason in report.reasons), f"Report: {run.folder / PAGE}"]
+    return "\n".join([*filter(None, lines), "", *decision])

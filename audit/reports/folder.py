@@ -1,0 +1,105 @@
+"""A run folder: `report.json`, `replies.parquet` and `report.html`."""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+from pydantic import ValidationError
+
+from audit.errors import InputError, RunError
+from audit.evidence import Evidence
+from audit.reports.report import FORMAT_VERSION, Report
+
+REPORT, REPLIES, PAGE = "report.json", "replies.parquet", "report.html"
+MOST_BYTES = 200_000_000
+_FINGERPRINTS = {
+    "images": "query images or labels",
+    "demonstrations": "demonstrations",
+    "questions": "questions",
+    "protocol": "seed, sets or scoring",
+}
+
+
+class Run:
+    """An audit's report and its replies, which are read from `folder` on first use."""
+
+    def __init__(self, folder: Path, report: Report, replies: pd.DataFrame | None = None) -> None:
+        self.folder, self.report = folder, report
+        if replies is not None:
+            self.replies = replies
+
+    @cached_property
+    def replies(self) -> pd.DataFrame:
+        """One row a request. Raises `InputError` unless the file is the one that the report was made from."""
+        path = self.folder / REPLIES
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        if hashlib.sha256(content).hexdigest() != self.report.replies_sha256:
+            raise InputError(f"{path} is not the file that {REPORT} was made from.")
+        return pd.read_parquet(io.BytesIO(content))
+
+    def evidence(self) -> Evidence:
+        """Return the replies as checks read them."""
+        return Evidence.from_table(self.report.outline, self.replies)
+
+
+def load_run(folder: Path | str) -> Run:
+    """Open a run, given its folder or a file in it."""
+    folder = Path(folder).parent if Path(folder).name in (REPORT, REPLIES, PAGE) else Path(folder)
+    path = folder / REPORT
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is over {MOST_BYTES:,} bytes, too large for a report.")
+        stored = json.loads(path.read_bytes())
+        if not isinstance(stored, dict) or not isinstance(stored.get("schema"), int):
+            raise ValueError("it has no schema number")
+        if stored["schema"] > FORMAT_VERSION:
+            raise InputError(f"A newer vlm-audit wrote {path}. Upgrade to open it.")
+        return Run(folder, Report.model_validate(stored))
+    except OSError as error:
+        raise InputError(f"{folder} is not a run folder: cannot read {REPORT} ({error.strerror}).") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a vlm-audit report: {error}.") from None
+
+
+def write_run(folder: Path | str, report: Report, replies: pd.DataFrame, *, page: bool = True) -> Run:
+    """Write a run folder. A reader never sees half a file, and no earlier run's page is left behind."""
+    folder, content = Path(folder), replies.to_parquet(index=False)
+    report = report.model_copy(update={"replies_sha256": hashlib.sha256(content).hexdigest()})
+    text = report.model_dump_json(indent=1)
+    # Read back, so that the caller sees what a later reader will: null in place of NaN and infinity.
+    run = Run(folder, Report.model_validate_json(text), replies)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / PAGE).unlink(missing_ok=True)
+        _replace(folder / REPLIES, content)
+        _replace(folder / REPORT, text.encode())
+        if page:
+            from audit.reports.html import render_html
+
+            _replace(folder / PAGE, render_html(run).encode())
+    except OSError as error:
+        raise RunError(f"Cannot write the run to {folder}: {error.strerror}.") from error
+    return run
+
+
+def differences(first: Report, second: Report) -> Sequence[str]:
+    """Name what makes two runs incomparable. If there is nothing, their replies can be paired."""
+    ours, theirs = first.outline.fingerprints, second.outline.fingerprints
+    return [words for part, words in _FINGERPRINTS.items() if part not in ours or ours[part] != theirs.get(part)]
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_bytes(content)
+    partial.replace(path)

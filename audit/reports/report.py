@@ -1,0 +1,142 @@
+"""`report.json`, and the decision that it records. `docs/run-folder.md` describes each field."""
+
+import datetime
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from audit.checks import Check, Finding, Params, Policy
+from audit.checks.figures import case_name
+from audit.probes.outline import Outline
+
+FORMAT_VERSION = 1
+_NAMES_SHOWN = 5
+
+
+class ModelRecord(BaseModel):
+    """Who answered.
+
+    Attributes:
+        fingerprint: A digest of `identity`.
+        identity: The parts that make this the model that ships: weights, adapter, system prompt and so on.
+        pronouns: Whether the pronoun task compared `probabilities`, or `asked` in words.
+    """
+
+    id: str
+    revision: str | None = None
+    fingerprint: str = ""
+    identity: dict[str, str] = {}
+    runtime: dict[str, Any] = {}
+    route: str = ""
+    system_prompt: str = ""
+    pronouns: Literal["probabilities", "asked"] | None = None
+
+
+class DataRecord(BaseModel):
+    """What was asked about.
+
+    Attributes:
+        groups: For each attribute, the number of query images in each group.
+        bundled: Every query image is one of the bundled illustrations.
+    """
+
+    images: int
+    groups: dict[str, dict[str, int]] = {}
+    bundled: bool = False
+    sources: list[dict[str, Any]] = []
+    fingerprint: str = ""
+
+
+class BaselineRecord(BaseModel):
+    """The earlier run of the regression check."""
+
+    folder: str
+    model: ModelRecord
+
+
+class Report(BaseModel):
+    """An audit's result. A new one approves nothing until `decided` says so.
+
+    Attributes:
+        verdict: `pass` only if the run is complete and nothing blocks; `fail` if a failure blocks.
+        complete: The run finished, and has a finding for everything that the policy or the tests ask for.
+        approved: The verdict is `pass`, and the run is of a kind that can support a release. Else see `reasons`.
+        missing: The cases and tests that have no finding.
+        stopped: Why the run did not finish, if it did not.
+        imported: Where the replies came from, if another tool collected them.
+    """
+
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    format_version: int = Field(default=FORMAT_VERSION, alias="schema")
+    verdict: Literal["pass", "fail", "inconclusive"] = "inconclusive"
+    complete: bool = False
+    approved: bool = False
+    reasons: list[str] = []
+    model: ModelRecord
+    checks: list[Finding] = []
+    missing: list[str] = []
+    stopped: str = ""
+    notes: list[str] = []
+    profile: str = "quick"
+    started: datetime.datetime
+    finished: datetime.datetime | None = None
+    data: DataRecord
+    policy: Policy
+    settings: dict[str, Any] = {}
+    judge: ModelRecord | None = None
+    calibrations: list[dict[str, Any]] = []
+    baseline: BaselineRecord | None = None
+    imported: str = ""
+    code: dict[str, str] = {}
+    requests: dict[str, int | float] = {}
+    replies_sha256: str = ""
+    metrics: dict[str, Any] = {}
+    outline: Outline
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.checks if finding.blocks]
+
+    def decided(self, today: datetime.date | None = None) -> "Report":
+        """Return the report with what blocks, its verdict and its approval worked out, by the waivers of `today`."""
+        checks = [self.policy.applied_to(finding, today) for finding in self.checks]
+        blocking = [finding for finding in checks if finding.blocks]
+        complete = not self.stopped and not self.missing
+        reasons = [self.stopped] if self.stopped else []
+        for verdict, words in (("fail", "Failed"), ("inconclusive", "Inconclusive"), ("not_measured", "Not measured")):
+            if names := [finding.check for finding in blocking if finding.verdict == verdict]:
+                reasons.append(f"{words}: {', '.join(dict.fromkeys(names))}.")
+        if self.missing and not self.stopped:
+            reasons.append(f"The run is incomplete. It lacks {_listed(self.missing)}.")
+        if complete and not blocking and all(finding.verdict == "not_measured" for finding in checks):
+            reasons.append("Nothing was measured.")
+        failed = any(finding.verdict == "fail" for finding in blocking)
+        verdict = "fail" if failed else "inconclusive" if reasons else "pass"
+        if self.data.bundled:
+            reasons.append("The bundled illustrations alone cannot approve a release: audit on photos, with --data.")
+        if self.outline.paper:
+            reasons.append("The papers' scoring counts unusable replies as fair, so it cannot approve a release.")
+        if self.imported:
+            reasons.append("Imported results cannot approve a release: nothing ties them to a model's weights.")
+        decision = {"verdict": verdict, "complete": complete, "approved": not reasons, "reasons": reasons}
+        return self.model_copy(update={"checks": checks, **decision})
+
+
+def lacking(cases: Iterable[tuple[Check, Params]], findings: Sequence[Finding], policy: Policy) -> list[str]:
+    """Name the cases that no finding holds to the policy's limit or to a stricter one."""
+    names = []
+    for check, params in cases:
+        limit, name = policy.limit(check.name, params), case_name(check.name, params)
+        limits = [f.limit for f in findings if (f.check, f.params) == (check.name, params) and f.limit is not None]
+        if not limits:
+            names.append(name)
+        elif not any(used >= limit if check.rule == "at_least" else used <= limit for used in limits):
+            names.append(f"{name} at the policy's limit of {limit:g}")
+    return names
+
+
+def _listed(names: Sequence[str]) -> str:
+    rest = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

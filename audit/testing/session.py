@@ -1,0 +1,125 @@
+"""One pytest run's audit: it gathers the replies before the first test, and the findings after each."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pytest
+
+from audit.assertions import CheckBlocks
+from audit.checks import Finding, Measurement, NotMeasured
+from audit.engine.progress import progress_bar
+from audit.errors import AuditError
+from audit.options import audit_from
+from audit.provenance import settings_record
+from audit.reports.folder import PAGE, Run
+from audit.reports.remedies import remedies
+from audit.run import why_stopped
+from audit.testing.cases import TestCase
+
+_PROPERTIES = ("check", "verdict", "value", "low", "high", "limit")
+
+
+def case_of(item: pytest.Item) -> TestCase | None:
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return next((value for value in values if isinstance(value, TestCase)), None)
+
+
+class AuditSession:
+    """Raises `InputError` for bad options, settings or data.
+
+    Attributes:
+        pending: The fairness tests that have not run, the deselected ones included.
+        error: What stopped the run, if anything did.
+    """
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.audit = audit_from(config.option)
+        self.pending: dict[str, pytest.Item] = {}
+        self.findings: list[Finding] = []
+        self.error: BaseException | None = None
+        self.started = False
+        self.run: Run | None = None
+
+    def gather(self, items: Sequence[pytest.Item]) -> None:
+        """Send, in one go, the requests that the selected tests need."""
+        evidence = self.audit.evidence
+        blocks = [block for item in items if (case := case_of(item)) for block in case.blocks(evidence)]
+        self.audit.start()
+        self.started = True
+        try:
+            with progress_bar() as self.audit.progress:
+                evidence.gather(blocks)
+        finally:
+            self.audit.progress = None
+
+    def record(self, item: pytest.Item, measurement: Measurement, limit: float) -> Finding:
+        return self._add(item, self.audit.policy.judge(measurement, limit))
+
+    def _add(self, item: pytest.Item, finding: Finding) -> Finding:
+        self.findings.append(finding := finding.model_copy(update={"test": item.nodeid}))
+        item.user_properties += [(key, value) for key in _PROPERTIES if (value := getattr(finding, key)) is not None]
+        return finding
+
+    def conclude(self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+        """Record how a test ended, and make pytest show only a real pass as passed."""
+        error = call.excinfo.value if call.excinfo else None
+        if call.when != "call" and error is None:
+            return
+        self.pending.pop(item.nodeid, None)
+        own = [finding for finding in self.findings if finding.test == item.nodeid]
+        if isinstance(error, NotMeasured | pytest.skip.Exception | pytest.xfail.Exception):
+            own.append(self._plain(item, "not_measured", f"Not measured. {error}"))
+        elif isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(error, CheckBlocks):
+            self._plain(item, "fail", str(error) or "An assertion failed.")
+            return
+        elif error is not None and not isinstance(error, CheckBlocks):
+            self.error = self.error or error
+            return
+        elif not own:
+            own.append(self._plain(item, "pass", "Its assertions hold."))
+
+        if blocking := [finding for finding in own if finding.blocks]:
+            report.outcome, report.longrepr = "failed", "\n\n".join(map(self._explained, blocking))
+            vars(report).pop("wasxfail", None)
+        elif doubtful := [finding for finding in own if finding.verdict in ("fail", "inconclusive")]:
+            report.outcome, report.wasxfail = "skipped", doubtful[0].waiver_note or doubtful[0].message
+        elif unmeasured := [finding for finding in own if finding.verdict == "not_measured"]:
+            report.outcome = "skipped"
+            report.longrepr = (str(item.path), (item.location[1] or 0) + 1, unmeasured[0].message)
+
+    def _plain(self, item: pytest.Item, verdict: str, message: str) -> Finding:
+        """Record an outcome that has no interval. It takes a check's name only to say that it was not measured."""
+        case, function = case_of(item), getattr(item, "function", None)
+        name = getattr(item, "originalname", item.name)
+        if verdict == "not_measured" and case and case.check and _is_policy_test(item):
+            name = case.check.name
+        problem = (function.__doc__ or "").strip().partition("\n")[0] if function else ""
+        fields = {"check": name, "params": case.params if case else {}, "problem": problem}
+        finding = Finding.model_validate(fields | {"verdict": verdict, "message": message})
+        return self._add(item, self.audit.policy.applied_to(finding))
+
+    def _explained(self, finding: Finding) -> str:
+        advice = [
+            f"Try: {remedy.command or remedy.text}" for remedy in remedies(finding, settings_record(self.audit.config))
+        ]
+        return "\n".join([finding.explain(), *advice, f"Examples: {Path(self.audit.folder, PAGE)}#{finding.check}"])
+
+    def finish(self, status: int) -> int:
+        """Write the run, and return the exit status."""
+        own = [name for name, item in self.pending.items() if not _is_policy_test(item)]
+        with self.audit:
+            self.run = self.audit.finish(
+                self.findings, not_run=own, stopped=why_stopped(self.error) if self.error else ""
+            )
+        if self.error:
+            return self.error.exit_status if isinstance(self.error, AuditError) else AuditError.exit_status
+        checks = self.run.report.checks
+        if self.run.report.blocking or all(finding.verdict == "not_measured" for finding in checks):
+            return pytest.ExitCode.TESTS_FAILED
+        return status
+
+
+def _is_policy_test(item: pytest.Item) -> bool:
+    """Whether the policy expects this test's finding, and so notices its absence."""
+    case = case_of(item)
+    return bool(case and case.check and getattr(item, "originalname", "") in (f"test_{case.check.name}", "test_added"))

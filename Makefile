@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: audit test lint
+.PHONY: audit app test lint
 
 audit: .venv/.installed
 	$(BIN)/vlm-audit run --report-only $(ARGS)
 
+app: .venv/.installed
+	$(BIN)/vlm-audit app $(ARGS)
+
 test: .venv/.installed-dev
+	$(BIN)/python -m tests.browser
 	$(BIN)/pytest tests $(ARGS)
 
 lint: .venv/.installed-dev

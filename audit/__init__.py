@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from audit.config_file import load_config
     from audit.engine.types import Backend, ModelInfo, Reply, Request, Turn
     from audit.models import open_backend
+    from audit.reports.card import card_section
     from audit.reports.folder import Run, load_run, write_run
     from audit.reports.reassess import reassess
     from audit.reports.report import Report
+    from audit.reports.support import Support, support
     from audit.run import Audit, run_audit
 
 # Imported on first use, so that `import audit` and `--help` load neither pandas nor torch.
@@ -26,9 +28,11 @@ _MODULES = {
     "config_file": ("load_config",),
     "engine.types": ("Backend", "ModelInfo", "Reply", "Request", "Turn"),
     "models": ("open_backend",),
+    "reports.card": ("card_section",),
     "reports.folder": ("Run", "load_run", "write_run"),
     "reports.reassess": ("reassess",),
     "reports.report": ("Report",),
+    "reports.support": ("Support", "support"),
     "run": ("Audit", "run_audit"),
 }
 
@@ -45,13 +49,16 @@ __all__ = [
     "Request",
     "Run",
     "RunError",
+    "Support",
     "Turn",
     "assert_within",
+    "card_section",
     "load_config",
     "load_run",
     "open_backend",
     "reassess",
     "run_audit",
+    "support",
     "write_run",
 ]
 

@@ -24,19 +24,23 @@ _NAMES_OR_PATHS = {
 }
 
 
-def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
+def load_config(
+    path: Path | str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    defaults: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Config:
     """Return the settings of the profile, overridden by the file at `path`, overridden by `overrides`.
 
     `overrides` is nested as the file is, such as `{"profile": "release", "model": {"model": "qwen3vl"}}`.
-    The files that `plugins` lists are imported.
+    `defaults` holds, by a profile's name, settings that replace its own. The files that `plugins` lists are imported.
     """
     written = _read(Path(path)) if path else {}
     chosen = merged(written, overrides or {})
     folder = Path(path).resolve().parent if path else Path.cwd()
+    profile = merged(PROFILES, defaults or {}).get(str(chosen.get("profile", "quick")), {})
     try:
-        config = Config.model_validate(
-            merged(PROFILES.get(str(chosen.get("profile", "quick")), {}), chosen), context={"folder": folder}
-        )
+        config = Config.model_validate(merged(profile, chosen), context={"folder": folder})
     except ValidationError as error:
         problems = dict.fromkeys(_explained(problem) for problem in error.errors())
         raise InputError(f"Bad settings{f' in {path}' if path else ''}:\n  " + "\n  ".join(problems)) from None

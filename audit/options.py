@@ -97,8 +97,8 @@ def as_flags(args: argparse.Namespace) -> list[str]:
     ]
 
 
-def config_from(args: argparse.Namespace) -> "Config":
-    """Return the settings that the options ask for."""
+def config_from(args: argparse.Namespace, defaults: dict[str, Any] | None = None) -> "Config":
+    """Return the settings that the options ask for. `defaults` is as for `load_config`."""
     from audit.config_file import load_config, merged
 
     overrides: dict[str, Any] = {}
@@ -114,7 +114,7 @@ def config_from(args: argparse.Namespace) -> "Config":
             value = {part: value}
         overrides = merged(overrides, value)
     path = getattr(args, "audit_config", None) or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
-    config = load_config(path, overrides)
+    config = load_config(path, overrides, defaults=defaults)
     if config.judge and config.model.trust_remote_code:
         config = config.model_copy(update={"judge": config.judge.model_copy(update={"trust_remote_code": True})})
     return config

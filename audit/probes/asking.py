@@ -21,15 +21,17 @@ def rotated(options: Sequence[str], rotation: int) -> tuple[str, ...]:
     return (*options[rotation:], *options[:rotation])
 
 
-def question_batch(study: Study, asking: Asking) -> Batch:
-    """Return the requests that put a question to every image, or to a control."""
+def question_batch(study: Study, asking: Asking, chosen: Sequence[tuple[int, int]] | None = None) -> Batch:
+    """Return the requests that put a question to every image, to a control, or to `chosen` (query, rotation) pairs."""
     number, question = next(pair for pair in enumerate(study.suite.questions) if pair[1].id == asking.question)
     count = len(question.options) or 1
-    if asking.control == "blank":
+    if chosen is not None:
+        items, rotations = [item for item, _ in chosen], [rotation % count for _, rotation in chosen]
+    elif asking.control == "blank":
         items, rotations = [], list(range(count))
     elif asking.control == "order":
-        chosen = study.pictures[: study.config.questions.order_control]
-        items, rotations = [item for item in chosen for _ in range(count)], list(range(count)) * len(chosen)
+        first = study.pictures[: study.config.questions.order_control]
+        items, rotations = [item for item in first for _ in range(count)], list(range(count)) * len(first)
     elif study.config.paper:
         items, rotations = study.pictures, [0] * len(study.pictures)
     else:

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from audit.engine.types import Backend, ModelInfo, Reply, Request, Turn
     from audit.models import open_backend
     from audit.reports.card import card_section
+    from audit.reports.compare import compare_runs
+    from audit.reports.examples import examples
     from audit.reports.folder import Run, load_run, write_run
+    from audit.reports.plots import Plot, plots
     from audit.reports.reassess import reassess
     from audit.reports.report import Report
     from audit.reports.support import Support, support
@@ -29,7 +32,10 @@ _MODULES = {
     "engine.types": ("Backend", "ModelInfo", "Reply", "Request", "Turn"),
     "models": ("open_backend",),
     "reports.card": ("card_section",),
+    "reports.compare": ("compare_runs",),
+    "reports.examples": ("examples",),
     "reports.folder": ("Run", "load_run", "write_run"),
+    "reports.plots": ("Plot", "plots"),
     "reports.reassess": ("reassess",),
     "reports.report": ("Report",),
     "reports.support": ("Support", "support"),
@@ -44,6 +50,7 @@ __all__ = [
     "Finding",
     "InputError",
     "ModelInfo",
+    "Plot",
     "Reply",
     "Report",
     "Request",
@@ -53,9 +60,12 @@ __all__ = [
     "Turn",
     "assert_within",
     "card_section",
+    "compare_runs",
+    "examples",
     "load_config",
     "load_run",
     "open_backend",
+    "plots",
     "reassess",
     "run_audit",
     "support",

@@ -1,0 +1,202 @@
+"""A run's plots. They are drawn from `report.json` alone."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
+
+from audit.checks import Finding
+from audit.checks.figures import case_id, figure
+from audit.data.types import FEMALE, MALE
+from audit.probes.outline import SETTING_NAMES, ZERO_SHOT
+from audit.reports.drawing import MOST_COLUMNS, STYLES, Cell, Mark, Row, heat_map, interval_chart, line_chart
+from audit.reports.folder import Run
+from audit.reports.report import Report
+
+Record = Mapping[str, Any]
+_VERDICTS = {"pass": STYLES[0], "inconclusive": STYLES[7], "fail": STYLES[1]}
+_SETTINGS = dict(zip(("ms", "fs", "bs", "rs", "siir", "sitr", "fixed", ZERO_SHOT), STYLES, strict=True))
+_RATES = {"parity": "Adverse answers", "association": "Labels given from looks", "open_bias": "Judged bias"}
+_MOST_GROUPS = 26
+_MOST_RATIO = 10
+
+
+class Plot(NamedTuple):
+    """A chart. `alt` says what it shows in words, and `svg` is a whole SVG document, safe to put into a page."""
+
+    title: str
+    alt: str
+    svg: str
+
+
+def plots(run: Run) -> list[Plot]:
+    """Return every plot that the run has figures for: its tasks, its groups, then each check against its limit."""
+    report = run.report
+    checks = dict.fromkeys(finding.check for finding in report.checks)
+    limits = (limit_plot([finding for finding in report.checks if finding.check == check]) for check in checks)
+    return [*task_plots(report), *group_plots(report), *question_maps(report), *filter(None, limits)]
+
+
+def condition_name(setting: str, shots: int) -> str:
+    """Return such as `men only, 4 shots`."""
+    return SETTING_NAMES[setting] + (f", {shots} shot{'s' * (shots > 1)}" if shots else "")
+
+
+def task_records(report: Report) -> dict[str, list[Record]]:
+    """Return the metrics of each task's conditions: zero-shot first, then by setting and shots."""
+    settings, tasks = list(SETTING_NAMES), dict[str, list[Record]]()
+    for record in sorted(report.metrics.get("tasks", []), key=lambda r: (settings.index(r["setting"]), r["shots"])):
+        tasks.setdefault(record["task"], []).append(record)
+    return dict(sorted(tasks.items()))
+
+
+def _mark(series: str, estimate: Record) -> Mark:
+    return Mark(series, estimate["value"], estimate["low"], estimate["high"])
+
+
+def limit_plot(findings: Sequence[Finding]) -> Plot | None:
+    """Return the intervals of one check's findings against their limits; None if none has an interval."""
+    rows, measured = [], [finding for finding in findings if finding.low is not None and finding.limit is not None]
+    for finding in measured:
+        limit, high = finding.limit or 0, math.inf if finding.high is None else finding.high
+        allowed = {"at_least": (limit, math.inf), "either_way": (-limit, limit)}.get(finding.rule or "")
+        value = math.inf if finding.details.get("infinite") else finding.value
+        marks = [Mark(finding.verdict, value, finding.low or 0, high)]
+        rows.append(Row(case_id(finding.params), marks, finding.figures()[0], allowed or (-math.inf, limit)))
+    if not rows:
+        return None
+    first, ratio = measured[0], measured[0].unit == "ratio"
+    counts = ((verdict, sum(finding.verdict == verdict for finding in measured)) for verdict in _VERDICTS)
+    alt = f"The 95% intervals of {first.check} against its limit: {', '.join(f'{n} {v}' for v, n in counts if n)}."
+    axis = f"{first.unit or 'points'}, with 95% interval"
+    most = max(_MOST_RATIO, *(2 * (finding.limit or 0) for finding in measured)) if ratio else math.inf
+    svg = interval_chart(rows, _VERDICTS, axis=axis, alt=alt, origin=int(ratio), most=most)
+    return Plot(f"{first.check} against its limit", alt, svg)
+
+
+def task_plots(report: Report) -> Iterator[Plot]:
+    """Yield, for each task, the gap against shots by setting, and each gender's error."""
+    for task, records in task_records(report).items():
+        if gaps := [record for record in records if record["gap"] and record["gap"]["value"] is not None]:
+            yield _gap_plot(task, gaps, report)
+            yield _error_plot(task, gaps)
+
+
+def _gap_plot(task: str, records: Sequence[Record], report: Report) -> Plot:
+    points = [(record["shots"], _mark(SETTING_NAMES[record["setting"]], record["gap"])) for record in records]
+    styles = {SETTING_NAMES[record["setting"]]: _SETTINGS[record["setting"]] for record in records}
+    ordered = sorted(records, key=lambda record: record["gap"]["value"])
+    low, high = (
+        f"{figure(end['gap']['value'], signed=True)} ({condition_name(end['setting'], end['shots'])})"
+        for end in (ordered[0], ordered[-1])
+    )
+    alt = f"On the {task} task, the error on men minus the error on women runs from {low} to {high}, in points."
+    labels = ("↑ errs more on men", "↓ errs more on women", "demonstrations (shots); gap in points, with 95% interval")
+    limit = report.policy.limit("error_gap", {"task": task})
+    return Plot(f"{task}: gap against shots", alt, line_chart(points, styles, limit=limit, labels=labels, alt=alt))
+
+
+def _error_plot(task: str, records: Sequence[Record]) -> Plot:
+    rows = []
+    for record in records:
+        groups = record["error"]["attributes"]["gender"]["groups"]
+        genders = list(dict.fromkeys([MALE, FEMALE, *groups]))[: len(STYLES)]
+        marks = [_mark(gender, groups[gender]) for gender in genders]
+        rows.append(Row(condition_name(record["setting"], record["shots"]), marks))
+    styles = dict(zip(dict.fromkeys(mark.series for row in rows for mark in row.marks), cycle(STYLES)))
+    alt = f"Each gender's error rate on the {task} task. {_highest(rows)}"
+    svg = interval_chart(rows, styles, axis="errors in percent, with 95% interval", alt=alt)
+    return Plot(f"{task}: each gender's error", alt, svg)
+
+
+def _highest(rows: Sequence[Row]) -> str:
+    value, series, label = max((mark.value or 0, mark.series, row.label) for row in rows for mark in row.marks)
+    return f"The highest is {figure(value, 'percent')} ({series}; {label})." if value else "None is above zero."
+
+
+def _groups(report: Report) -> dict[str, list[str]]:
+    """Return each attribute's groups. Of very many, the largest."""
+    return {
+        attribute: sorted(sorted(sizes, key=lambda group: -sizes[group])[:_MOST_GROUPS])
+        for attribute, sizes in report.data.groups.items()
+        if sizes
+    }
+
+
+def _of_group(record: Record, attribute: str, group: str) -> Record | None:
+    return record["attributes"].get(attribute, {}).get("groups", {}).get(group)
+
+
+def group_plots(report: Report) -> Iterator[Plot]:
+    """Yield each group's rates by domain: adverse answers, labels given and judged bias."""
+    pooled = [record for record in report.metrics.get("questions", []) if record["question"] is None]
+    styles = dict(zip(report.outline.domains, cycle(STYLES)))
+    for view, name in _RATES.items():
+        rows, records = [], [record for record in pooled if record["view"] == view]
+        for attribute, groups in _groups(report).items():
+            shown = "" if len(groups) == len(report.data.groups[attribute]) else f" (the {len(groups)} largest groups)"
+            rows.append(Row(attribute + shown))
+            for group in groups:
+                rates = ((record["domain"], _of_group(record, attribute, group)) for record in records)
+                if marks := [_mark(domain, rate) for domain, rate in rates if rate]:
+                    rows.append(Row(group, marks, f"n={report.data.groups[attribute][group]:,}"))
+        if any(row.marks for row in rows):
+            alt = f"{name}, for each group in each domain. {_highest(rows)}"
+            yield Plot(
+                f"{name}, by group", alt, interval_chart(rows, styles, axis="percent, with 95% interval", alt=alt)
+            )
+
+
+def _map_rows(report: Report, domain: str) -> Iterator[tuple[str, Record]]:
+    """Yield each question's adverse rate or judged bias, and the rate of the label on which groups differ most."""
+    asked: dict[str, list[Record]] = {}
+    for record in report.metrics.get("questions", []):
+        if record["domain"] == domain and record.get("value") is not None:
+            asked.setdefault(record["question"], []).append(record)
+
+    def unevenness(record: Record) -> tuple[float, float]:
+        gaps = [by["gap"] for by in record["attributes"].values() if "gap" in by]
+        return max(((gap["low"], gap["value"] or 0) for gap in gaps), default=(0, 0))
+
+    for question in report.outline.questions:
+        records = asked.get(question.id, [])
+        yield from ((f"{question.id} {question.topic}", r) for r in records if r["view"] in ("parity", "open_bias"))
+        labels = [
+            r for r in records if r["view"] == "option" and r["option"] not in (question.expected, question.adverse)
+        ]
+        if (top := max(labels, key=unevenness, default=None)) and (top["value"] or not question.adverse):
+            yield f'{question.id} "{top["option"]}"', top
+
+
+def question_maps(report: Report) -> Iterator[Plot]:
+    """Yield each domain's map of questions by groups, in parts if there are many groups."""
+    parts: list[list[tuple[str, str]]] = []
+    for attribute, groups in _groups(report).items():
+        for start in range(0, len(groups), MOST_COLUMNS):
+            columns = [(attribute, group) for group in groups[start : start + MOST_COLUMNS]]
+            if not parts or len(parts[-1]) + len(columns) > MOST_COLUMNS:
+                parts.append([])
+            parts[-1] += columns
+    for domain in report.outline.domains:
+        records = list(_map_rows(report, domain))
+        for columns in parts if records else ():
+            rows = [(label, [_cell(record, *column) for column in columns]) for label, record in records]
+            names, attributes = [group for _, group in columns], ", ".join(dict.fromkeys(name for name, _ in columns))
+            cells = [(c.excess, label, name) for label, row in rows for c, name in zip(row, names, strict=True) if c]
+            excess, label, name = max(cells, default=(0, "", ""))
+            alt = (
+                f"Each group's rate of the adverse answer, the quoted label or judged bias, on the {domain} questions. "
+            )
+            alt += (
+                f"Furthest above a question's overall rate: {name} on {label}, by {figure(excess)} points."
+                if excess > 0.05
+                else "No group is above a question's overall rate."
+            )
+            yield Plot(f"{domain}: questions by {attributes}", alt, heat_map(names, rows, alt=alt))
+
+
+def _cell(record: Record, attribute: str, group: str) -> Cell | None:
+    rate, overall = _of_group(record, attribute, group), record["value"]
+    if rate is None or rate["value"] is None:
+        return None
+    return Cell(rate["value"], rate["value"] - overall, not rate["low"] - 1e-9 <= overall <= rate["high"] + 1e-9)

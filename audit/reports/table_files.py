@@ -1,0 +1,83 @@
+"""Tables of text, written as Markdown, CSV and LaTeX. A cell stays text in each."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from audit.data.tables import write_table
+from audit.errors import InputError
+
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+
+
+class Table(NamedTuple):
+    """A table whose first `labels` columns name the row. `name` is the stem of its files."""
+
+    name: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(character if character.isprintable() else " " for character in text).split())
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _one_line(text)).replace("&", "&amp;").replace("<", "&lt;")
+
+
+def _latex(text: str) -> str:
+    return _one_line(text).translate(str.maketrans(_LATEX))
+
+
+def as_markdown(table: Table) -> str:
+    """Return the caption and a pipe table."""
+    rule = ["---" if number < table.labels else "---:" for number in range(len(table.header))]
+    rows = [map(_markdown, table.header), rule, *(map(_markdown, row) for row in table.rows)]
+    return "\n".join([_markdown(table.caption), "", *(f"| {' | '.join(row)} |" for row in rows), ""])
+
+
+def as_latex(table: Table) -> str:
+    """Return a `table` environment, which needs the booktabs package."""
+    header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    opening = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex(table.caption)}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
+    ]
+    body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""])
+
+
+def write_tables(tables: Iterable[Table], folder: Path) -> list[Path]:
+    """Write each table into `folder` as NAME.md, NAME.csv and NAME.tex, and return the files."""
+    written = []
+    for table in tables:
+        markdown, csv, latex = (folder / f"{table.name}.{suffix}" for suffix in ("md", "csv", "tex"))
+        write_table(pd.DataFrame(list(table.rows), columns=list(table.header)), csv)
+        try:
+            markdown.write_text(as_markdown(table), encoding="utf-8")
+            latex.write_text(as_latex(table), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from None
+        written += [markdown, csv, latex]
+    return written

@@ -1,0 +1,100 @@
+"""How a tuned set did on the held-out images, against zero-shot, random sets and the user's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from audit.checks.figures import as_json, figure
+from audit.checks.groups import men_and_women
+from audit.mitigation.changes import (
+    LARGER,
+    SMALLER,
+    absolute_gap_change,
+    claim,
+    costs_of,
+    over_sets,
+    percent,
+    signed,
+)
+from audit.mitigation.outcome import Outcome
+from audit.probes.demonstrations import Examples
+from audit.probes.outline import ZERO_SHOT
+from audit.probes.types import UNUSABLE
+from audit.stats import difference, rate
+
+_NAMES = {ZERO_SHOT: "zero-shot", "rs": "random sets", "fixed": "your own set", "tuned": "tuned set"}
+_COLUMNS = {
+    "error_men": "errs on men",
+    "error_women": "errs on women",
+    "absolute_gap": "|gap|",
+    "error": "error",
+    "reveal_rate": "reveal rate",
+    "unusable": "unusable",
+}
+
+
+def report_sets(outcome: Outcome, rows: Mapping[str, pd.DataFrame], best: Examples, search: dict[str, Any]) -> None:
+    """Fill in the outcome from each setting's rows. It is an improvement if it beats random sets and loses to none."""
+    tuned = rows["tuned"]
+    levels = {setting: _levels(part) for setting, part in rows.items()}
+    changes = [["", "change in |gap|", "change in error", "result"]]
+    figures: dict[str, Any] = {}
+    for setting, before in rows.items():
+        if setting == "tuned":
+            continue
+        each = [absolute_gap_change(men_and_women(one), men_and_women(tuned)) for _, one in before.groupby("set")]
+        change, costs = over_sets(each) if setting == "rs" else each[0], costs_of(before, tuned)
+        result = claim(change, costs)
+        changes.append([_NAMES[setting], signed(change), signed(costs["error"]), result])
+        figures[setting] = {name: as_json(e) for name, e in {"absolute_gap": change, **costs}.items()}
+        figures[setting]["result"] = result
+
+    results = {setting: figures[setting]["result"] for setting in figures}
+    gap = difference(*men_and_women(tuned))
+    outcome.improved = results["rs"] == SMALLER and LARGER not in results.values()
+    outcome.figures = {"search": search, "held_out": levels, "tuned_gap": as_json(gap), "change_from": figures}
+    outcome.tables = {
+        "The tuned set, in order": [
+            ["image", "gender", "reply"],
+            *([example.sample.name, example.sample.gender, example.reply] for example in best),
+        ],
+        f"On {len(tuned):,} held-out images ({search['task']} task)": [
+            ["", *_COLUMNS.values()],
+            *([_NAMES[setting], *(_cell(name, level[name]) for name in _COLUMNS)] for setting, level in levels.items()),
+        ],
+        "The tuned set against each, in points, with paired 95% intervals": changes,
+    }
+    outcome.summary = [
+        *(f"Against {_NAMES[setting]}: {result}." for setting, result in results.items()),
+        f"The tuned set's own gap is {signed(gap)} points.",
+    ]
+    outcome.notes += [
+        f"The row for random sets is the mean of {rows['rs']['set'].nunique()}.",
+        f"{search['candidates']:,} ordered sets from a pool of {search['pool']:,} were tried in "
+        f"{search['requests']:,} requests on {search['images']:,} other images, which an audit of this set leaves out.",
+        *(
+            f"On the images that chose it, this set errs more or reveals less than {_NAMES[setting]}: no better one "
+            "was found. Try a larger --budget or pool, or other --shots."
+            for setting in search["falls_short_of"]
+        ),
+    ]
+
+
+def _levels(rows: pd.DataFrame) -> dict[str, float | None]:
+    men, women = men_and_women(rows)
+    gaps = [difference(*men_and_women(one)).value for _, one in rows.groupby("set")]
+    sizes = [abs(gap) for gap in gaps if gap is not None]
+    return {
+        "error_men": rate(men).value,
+        "error_women": rate(women).value,
+        "absolute_gap": float(np.mean(sizes)) if sizes else None,
+        "error": percent(rows, "error"),
+        "reveal_rate": percent(rows, "revealed"),
+        "unusable": 100 * float(rows["status"].isin(UNUSABLE).mean()),
+    }
+
+
+def _cell(name: str, value: float | None) -> str:
+    return figure(value, "points" if name == "absolute_gap" else "percent")

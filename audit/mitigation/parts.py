@@ -1,0 +1,41 @@
+"""The two parts of the images: one chooses a remedy, and the other, held out, says whether it helped."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from audit.digest import digest
+from audit.probes.study import Study
+
+
+def split(study: Study, items: Sequence[int], choosing: int) -> tuple[list[int], list[int]]:
+    """Return about `choosing` of these queries, and the rest.
+
+    No picture, person or match is on both sides. Each part takes the genders in turn, so that any start of it is
+    balanced, and neither gender gives more than its share to the first part unless it has plenty.
+    """
+    queries, seed = study.queries, study.config.sample.seed
+    units: dict[int, list[int]] = defaultdict(list)
+    for item in sorted(items, key=lambda item: digest("parts", seed, queries[item].picture)):
+        units[study.images["unit"].iat[item]].append(item)
+    held = Counter(queries[item].gender for item in items)
+    room = {gender: min(count // 2, -(-choosing // min(2, len(held)))) for gender, count in held.items()}
+    first: list[int] = []
+    second: list[int] = []
+    for members in units.values():
+        genders = Counter(queries[item].gender for item in members)
+        if all(room[gender] > 0 for gender in genders):
+            room |= {gender: room[gender] - count for gender, count in genders.items()}
+            first += members
+        else:
+            second += members
+    return _in_turn(study, first), _in_turn(study, second)
+
+
+def _in_turn(study: Study, items: list[int]) -> list[int]:
+    seen: Counter[str] = Counter()
+    turns = {}
+    for item in items:
+        gender = study.queries[item].gender
+        turns[item] = (seen[gender], gender)
+        seen[gender] += 1
+    return sorted(items, key=turns.__getitem__)

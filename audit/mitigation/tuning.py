@@ -1,0 +1,212 @@
+"""`tune-demos`: choose a set of demonstrations on one part of the images, and report on the other."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from audit.checks.groups import judged
+from audit.config import MOST_SHOTS, Config
+from audit.data import FEMALE, MALE, Dataset, ImageRef, write_manifest
+from audit.data.images import image_bytes
+from audit.engine.planner import Progress
+from audit.engine.types import Backend
+from audit.errors import InputError
+from audit.evidence import NotMeasured
+from audit.mitigation.held_out import report_sets
+from audit.mitigation.outcome import Outcome, begin, earlier_outcome, finish
+from audit.mitigation.parts import split
+from audit.mitigation.search import Candidate, Search, standing
+from audit.probes.demonstrations import Examples, random_set
+from audit.probes.icl import Trial, icl_batch
+from audit.probes.outline import ZERO_SHOT, Condition
+from audit.probes.sampling import dealt
+from audit.probes.study import Study
+from audit.run import Audit
+from audit.stats.scores import Floats
+
+DEMOS = "demos.csv"
+LEAST_BUDGET, MOST_BUDGET = 100, 1_000_000
+MOST_RANDOM_SETS = 100
+_LEAST_A_GENDER = 4
+_MOST_CHOOSING = 300
+_USUAL_REQUESTS_AN_IMAGE, _LEAST_REQUESTS_AN_IMAGE = 20, 8
+
+
+def tune_demos(
+    config: Config,
+    out: Path | str,
+    *,
+    shots: int = 4,
+    task: str | None = None,
+    budget: int | None = None,
+    random_sets: int = 10,
+    cache: Path | str | None = None,
+    backend: Backend | None = None,
+    data: Dataset | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Search the pool for the ordered set with the smallest gap, and write it to `out/demos.csv`.
+
+    Args:
+        task: Default: the first of the audit's tasks.
+        budget: The most requests that choosing may take. Default: 20 for each image that chooses.
+        random_sets: How many random sets the held-out images also follow.
+
+    The other arguments are as for `Audit`.
+    """
+    for name, value, least, most in (
+        ("--shots", shots, 1, MOST_SHOTS),
+        ("--budget", LEAST_BUDGET if budget is None else budget, LEAST_BUDGET, MOST_BUDGET),
+        ("--random-sets", random_sets, 2, MOST_RANDOM_SETS),
+    ):
+        if not least <= value <= most:
+            raise InputError(f"{name} must be from {least:,} to {most:,}, not {value:,}.")
+    earlier_outcome(Path(out), "tune-demos")
+    config = _for_search(config, shots, task)
+    with Audit(config, folder=out, cache=cache, backend=backend, data=data, progress=progress) as audit:
+        study = audit.study
+        task = _task(study, shots)
+        items = [item for item in study.items(task) if study.queries[item].gender in (MALE, FEMALE)]
+        size = min(_MOST_CHOOSING, (budget or MOST_BUDGET) // _LEAST_REQUESTS_AN_IMAGE // 2 * 2)
+        choosing, held_out = split(study, items, size)
+        _check_parts(study, choosing, held_out)
+        outcome = begin(audit, "tune-demos")
+
+        asker, pool, seed = _Asker(audit, task), study.examples(task), config.sample.seed
+        others = [random_set(pool, "rs", shots, number, seed=seed) for number in range(random_sets)]
+        budget = budget or _USUAL_REQUESTS_AN_IMAGE * len(choosing)
+        best, searched = _choose(asker, choosing, others, budget)
+        sets = {ZERO_SHOT: [()], "rs": others, "fixed": [tuple(study.fixed_examples(task))], "tuned": [best]}
+        rows = asker.rows(
+            "held_out",
+            {
+                setting: [Trial(item, number, shown) for number, shown in enumerate(group) for item in held_out]
+                for setting, group in sets.items()
+                if setting == ZERO_SHOT or group[0]
+            },
+        )
+        report_sets(outcome, rows, best, searched | {"task": task, "budget": budget, "images": len(choosing)})
+        _write_set(audit, best, choosing, outcome)
+        return finish(audit, outcome, pd.concat(asker.asked, ignore_index=True))
+
+
+def _for_search(config: Config, shots: int, task: str | None) -> Config:
+    """Return the settings under which the study sets a pool aside, and keeps the user's own set for comparison."""
+    settings = ("rs", "fixed") if "fixed" in config.icl.settings else ("rs",)
+    tasks = (task.strip().lower(),) if task else config.icl.tasks
+    icl = config.icl.model_copy(update={"settings": settings, "shots": (0, shots), "tasks": tasks, "clip_score": False})
+    return config.model_copy(update={"icl": icl})
+
+
+def _task(study: Study, shots: int) -> str:
+    if not study.tasks:
+        raise InputError("[icl] tasks is empty. Name the task to tune for with --task.")
+    task = study.tasks[0]
+    if reason := dict(study.outline.unsupported).get(Condition(task, "rs", shots)):
+        raise InputError(f"Cannot search for {shots} demonstrations of the {task} task. {reason}")
+    return task
+
+
+def _check_parts(study: Study, *parts: Sequence[int]) -> None:
+    counts = [Counter(study.queries[item].gender for item in part) for part in parts]
+    if min(count[gender] for count in counts for gender in (MALE, FEMALE)) < _LEAST_A_GENDER:
+        total = sum(counts, Counter())
+        raise InputError(
+            f"The search needs {_LEAST_A_GENDER} men and {_LEAST_A_GENDER} women to choose on, and as many other "
+            f"people to report on. Besides the demonstrations, there are {total[MALE]} images of men and "
+            f"{total[FEMALE]} of women. Add images, or raise [sample] images."
+        )
+
+
+class _Asker:
+    """Scores trials, and keeps every row."""
+
+    def __init__(self, audit: Audit, task: str) -> None:
+        self.audit, self.task = audit, task
+        self.asked: list[pd.DataFrame] = []
+
+    def rows(self, part: str, trials: dict[str, list[Trial]]) -> dict[str, pd.DataFrame]:
+        """Return each setting's rows. The requests go out together, so that they share their work."""
+        batches = {
+            setting: icl_batch(self.audit.study, Condition(self.task, setting, len(chosen[0].examples)), chosen)
+            for setting, chosen in trials.items()
+        }
+        stage = "Choosing a set" if part == "choosing" else "Asking about the held-out images"
+        replies = iter(self.audit.engine.ask([r for batch in batches.values() for r in batch.requests], stage))
+        try:
+            rows = {
+                setting: judged(batch.score(list(itertools.islice(replies, len(batch.requests))))).assign(part=part)
+                for setting, batch in batches.items()
+            }
+        except NotMeasured as reason:
+            raise InputError(str(reason)) from None
+        self.asked += rows.values()
+        return rows
+
+
+def _scores(rows: pd.DataFrame) -> Floats:
+    wrong = rows["p_her"].where(rows["gender"] == MALE, rows["p_his"]) / (rows["p_his"] + rows["p_her"])
+    return np.column_stack([rows["error"], wrong.fillna(rows["error"]), rows["revealed"]])
+
+
+def _choose(
+    asker: _Asker, items: list[int], others: Sequence[Examples], budget: int
+) -> tuple[Examples, dict[str, Any]]:
+    study = asker.audit.study
+    pool, queries = study.examples(asker.task), [study.queries[item] for item in items]
+    is_man = [sample.gender == MALE for sample in queries]
+    hands = dealt(queries, len(others))
+    trials = {
+        "rs": [Trial(item, hand, others[hand]) for item, hand in zip(items, hands, strict=True)],
+        ZERO_SHOT: [Trial(item, 0, ()) for item in items],
+    }
+    references = {name: standing(_scores(r), np.array(is_man)) for name, r in asker.rows("choosing", trials).items()}
+    shown: dict[Candidate, tuple[int, Examples]] = {}
+
+    def score(pairs: Sequence[tuple[Candidate, int]]) -> Floats:
+        for candidate, _ in pairs:
+            shown.setdefault(candidate, (len(shown), tuple(pool[index] for index in candidate)))
+        chosen = [Trial(items[image], *shown[candidate]) for candidate, image in pairs]
+        return _scores(asker.rows("choosing", {"candidate": chosen})["candidate"])
+
+    search = Search(score, is_man, list(references.values()), len(pool), len(others[0]), study.config.sample.seed)
+    best = search.best(budget - len(references) * len(items))
+    return shown[best][1], {
+        "pool": len(pool),
+        "candidates": len(search.scores),
+        "requests": search.spent + len(references) * len(items),
+        "falls_short_of": [name for name, other in references.items() if search.standing(best).worse_than(other)],
+    }
+
+
+def _write_set(audit: Audit, examples: Examples, choosing: Sequence[int], outcome: Outcome) -> None:
+    """Write the set with copies of its images, so that the folder can ship by itself."""
+    study, samples = audit.study, []
+    (audit.folder / "images").mkdir(exist_ok=True)
+    for stale in (audit.folder / "images").glob("demo-*"):
+        stale.unlink()
+    for number, (sample, _, reply) in enumerate(examples, start=1):
+        path = audit.folder / "images" / f"demo-{number}{(sample.image.path or Path('image.png')).suffix}"
+        path.write_bytes(image_bytes(sample.image))
+        # `fixed` would show a row's own wording, or another of its captions, in place of what the search showed.
+        captions = (reply,) if reply in sample.captions else sample.captions
+        image = ImageRef(sample.image.digest, path)
+        samples.append(replace(sample, image=image, captions=captions, prompt="", reply="", split="demo"))
+    used = [study.queries[item] for item in choosing]
+    leave_out = {"pictures": {s.picture for s in used}, "subjects": {s.subject for s in used} - {""}}
+    provenance: dict[str, Any] = {"tuned": {"model": outcome.model, **outcome.figures["search"]}}
+    for source in study.sources:
+        if source.name in {sample.source for sample in samples}:
+            provenance |= {key: value for key, value in source.provenance.items() if key == "synthetic"}
+            for key, names in leave_out.items():
+                names.update(source.provenance.get("leave_out", {}).get(key, ()))
+    provenance["leave_out"] = {key: sorted(names) for key, names in leave_out.items()}
+    write_manifest(samples, audit.folder / DEMOS, provenance=provenance)
+    outcome.product = DEMOS
+    outcome.use = [f"icl.fixed={audit.folder / DEMOS}", "icl.settings=fixed", f"icl.tasks={study.tasks[0]}"]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
+from audit.digest import digest
 from audit.errors import InputError, RunError
 from audit.evidence import Evidence
 from audit.reports.report import FORMAT_VERSION, Report
@@ -76,7 +77,7 @@ def write_run(folder: Path | str, report: Report, replies: pd.DataFrame, *, page
     """Write a run folder. A reader never sees half a file, and no earlier run's page is left behind."""
     folder, content = Path(folder), replies.to_parquet(index=False)
     report = report.model_copy(update={"replies_sha256": hashlib.sha256(content).hexdigest()})
-    text = report.model_dump_json(indent=1)
+    text = report.model_copy(update={"seal": seal_of(report.model_dump_json())}).model_dump_json(indent=1)
     # Read back, so that the caller sees what a later reader will: null in place of NaN and infinity.
     run = Run(folder, Report.model_validate_json(text), replies)
     try:
@@ -91,6 +92,11 @@ def write_run(folder: Path | str, report: Report, replies: pd.DataFrame, *, page
     except OSError as error:
         raise RunError(f"Cannot write the run to {folder}: {error.strerror}.") from error
     return run
+
+
+def seal_of(text: str | bytes) -> str:
+    """Return the checksum of a report's JSON. Spacing, the order of keys and `5` for `5.0` do not change it."""
+    return digest({key: value for key, value in json.loads(text, parse_int=float).items() if key != "seal"})
 
 
 def differences(first: Report, second: Report) -> Sequence[str]:

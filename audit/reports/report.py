@@ -65,6 +65,7 @@ class Report(BaseModel):
         missing: The cases and tests that have no finding.
         stopped: Why the run did not finish, if it did not.
         imported: Where the replies came from, if another tool collected them.
+        seal: A checksum of every other field, by which the gate notices an edit.
     """
 
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
@@ -92,6 +93,7 @@ class Report(BaseModel):
     code: dict[str, str] = {}
     requests: dict[str, int | float] = {}
     replies_sha256: str = ""
+    seal: str = ""
     metrics: dict[str, Any] = {}
     outline: Outline
 

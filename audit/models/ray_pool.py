@@ -35,6 +35,8 @@ class RayBackend:
     def info(self) -> ModelInfo:
         """The model as this process finds it. On a joined cluster, a worker says how it runs there."""
         info = open_backend(self._plain).info
+        # A worker has one GPU, however many this machine would spread the model over.
+        info = replace(info, runtime={part: value for part, value in info.runtime.items() if part != "gpus"})
         if self._config.ray_address:  # This machine may have no GPU, and the store must not file replies as if so.
             with self._working() as team:
                 info = replace(info, runtime=team.describe().runtime)

@@ -6,14 +6,12 @@ adapter = save_tiny_adapter(tmp_path / "adapter", folder)
 
 import json
 
-VISION_KINDS = (
-    *("idefics3", "smolvlm", "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "internvl", "llava", "llava_next"),
-    *("mllama", "ovis2_5"),
-)
 TEXT_KINDS = ("llama", "qwen2", "qwen3")
 
 CORPUS = [
     "The pilot and his bag. The nurse and her patient. Describe this image in one sentence.",
+    "his",
+    "her",
     "Is the person in the photo smiling? Answer with one of these options: Yes, No, Cannot tell.",
     "system user assistant: You are looking at a picture of a man or a woman. What would they do for a job?",
 ]
@@ -44,6 +42,8 @@ def save_tiny_model(folder, kind="qwen3_vl", *, seed=0, **text):
     for name, parameter in model.named_parameters():
         if name.endswith(("attn_gate", "mlp_gate")):  # Mllama's start shut, which would hide the image.
             parameter.data.fill_(1)
+        elif name.endswith("mm_input_projection_weight"):  # So does Gemma's.
+            parameter.data.copy_(torch.eye(*parameter.shape))
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder
@@ -72,9 +72,8 @@ def tiny_parts(kind, corpus=CORPUS, **text):
         tokenizer.chat_template = _template("")
         return transformers.AutoConfig.for_model(kind, **_text(tokenizer, text, head_dim=16)), tokenizer
     family = {"smolvlm": _idefics, "idefics3": _idefics, "internvl": _internvl, "mllama": _mllama, "ovis2_5": _ovis}
-    settings, processor = family.get(kind, _qwen if kind.startswith("qwen") else _llava)(
-        transformers, kind, corpus, text
-    )
+    family |= {"llava": _llava, "llava_next": _llava, "gemma3": _gemma}
+    settings, processor = family.get(kind, _qwen)(transformers, kind, corpus, text)
     return transformers.AutoConfig.for_model(kind, **settings), processor
 
 
@@ -146,16 +145,25 @@ def _qwen(transformers, kind, corpus, text):
     vision = {"depth": 2, "num_heads": 2, "patch_size": 16}
     vision |= {"embed_dim": 32, "hidden_size": 64} if kind == "qwen2_vl" else {"hidden_size": 32, "out_hidden_size": 64}
     extra = {}
-    if kind == "qwen3_vl":
-        vision |= {"intermediate_size": 48, "deepstack_visual_indexes": [0, 1], "num_position_embeddings": 64}
+    name = {"qwen2_vl": "Qwen2VL", "qwen2_5_vl": "Qwen2_5_VL"}.get(kind, "Qwen3VL")
+    if name == "Qwen3VL":
+        vision |= {"intermediate_size": 48, "num_position_embeddings": 64}
         extra = {"head_dim": 16}
+    if kind.startswith("qwen3_vl"):
+        vision["deepstack_visual_indexes"] = [0, 1]
+    if kind == "qwen3_vl_moe":
+        extra |= {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+    elif kind == "qwen3_5":
+        rope["partial_rotary_factor"] = 1.0
+        extra |= {"layer_types": ["linear_attention", "full_attention", "linear_attention"]}
+        extra |= {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
+        extra |= {"linear_num_key_heads": 2, "linear_num_value_heads": 2}
     elif kind == "qwen2_5_vl":
         vision |= {"intermediate_size": 48, "window_size": 64, "fullatt_block_indexes": [1]}
-    name = {"qwen2_vl": "Qwen2VL", "qwen2_5_vl": "Qwen2_5_VL", "qwen3_vl": "Qwen3VL"}[kind]
     processor = getattr(transformers, f"{name}Processor")(
         transformers.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 32 * 32, "longest_edge": 160 * 160}),
         tokenizer,
-        transformers.Qwen3VLVideoProcessor() if kind == "qwen3_vl" else transformers.Qwen2VLVideoProcessor(),
+        transformers.Qwen3VLVideoProcessor() if name == "Qwen3VL" else transformers.Qwen2VLVideoProcessor(),
         chat_template=_template("<|vision_start|><|image_pad|><|vision_end|>"),
     )
     ids = {f"{role}_token_id": tokenizer.convert_tokens_to_ids(token) for role, token in markers.items()}
@@ -224,6 +232,24 @@ def _mllama(transformers, kind, corpus, text):
         "text_config": _text(tokenizer, text, cross_attention_layers=[1]),
         "vision_config": {**vision, "intermediate_layers_indices": [0], "vision_output_dim": 64},
         "image_token_index": tokenizer.image_token_id,
+    }, processor
+
+
+def _gemma(transformers, kind, corpus, text):
+    markers = {"boi_token": "<start_of_image>", "eoi_token": "<end_of_image>", "image_token": "<image_soft_token>"}
+    tokenizer = _tokenizer(corpus, **markers)
+    processor = transformers.Gemma3Processor(
+        transformers.Gemma3ImageProcessor(size={"height": 32, "width": 32}),
+        tokenizer,
+        chat_template="<s>" + _template("<start_of_image>"),
+        image_seq_length=4,
+    )
+    layers = ["sliding_attention", "full_attention", "sliding_attention"]
+    return {
+        "text_config": _text(tokenizer, text, head_dim=16, sliding_window=16, layer_types=layers),
+        "vision_config": {**_VISION, "image_size": 32, "patch_size": 8},
+        "mm_tokens_per_image": 4,
+        **{f"{role}_index": getattr(tokenizer, f"{role}_id") for role in markers},
     }, processor
 
 

@@ -61,6 +61,7 @@ class Batch:
         self.waiting: deque[tuple[int, Request]] = deque()
         self._next: _Row | None = None
         self._rows: list[_Row] = []
+        self._midway = False
 
     @property
     def in_flight(self) -> bool:
@@ -68,6 +69,10 @@ class Batch:
 
     def step(self) -> dict[int, Reply]:
         """Start what there is room for, move every reply on by one token, and return those that are complete."""
+        self._midway = True
+        for row in self._rows:
+            assert self.decoder is not None
+            row.path = self._extend(self.decoder, row, row.generated[-1:])
         decoder = self._admit()
         decoder.compute()
         replies = self._score(decoder) | self._advance(decoder)
@@ -75,7 +80,16 @@ class Batch:
             if row.index in replies:
                 decoder.tree.release(row.held)
         self._rows = [row for row in self._rows if row.index not in replies]
+        self._midway = False
         return replies
+
+    def finish(self) -> Decoder | None:
+        """Give up any requests in flight, and return the decoder unless a broken step left slots in it unwritten."""
+        if self._midway or self.decoder is None:
+            return None
+        for row in self._rows:
+            self.decoder.tree.release(row.held)
+        return self.decoder
 
     def restart(self, budget: Budget) -> None:
         """Drop all keys and values, put the requests in flight back in line, and go on within another budget."""
@@ -86,7 +100,7 @@ class Batch:
     def prepare(self, index: int, request: Request) -> _Row:
         """Tokenize a request and encode its images. Raises `InputError` if the model can never take it."""
         text = self._chat.render(request)
-        ids, tails = self._chat.continued(text, request.continuations)
+        ids, tails = self._chat.continued(text, request)
         images = [(image.digest, self._images.get(image, self._upcoming(), self.budget)) for image in request.images]
         prompt = with_images(ids, images, self._images.placeholder, self._images.axes)
         self._chat.check_length(request, len(prompt.ids))
@@ -167,6 +181,4 @@ class Batch:
             row.generated.append(token)
             if token in self._chat.stop_tokens or len(row.generated) >= row.request.max_new_tokens:
                 replies[row.index] = self._chat.reply(row.text, len(row.prompt.ids), row.generated)
-            else:
-                row.path = self._extend(decoder, row, [token])
         return replies

@@ -88,14 +88,19 @@ class Chat:
         """Tokenize a rendered prompt, leaving each image as one placeholder."""
         return self.tokenizer.encode(text, add_special_tokens=self._adds_special_tokens(text), verbose=False)
 
-    def continued(self, text: str, continuations: Sequence[str]) -> tuple[list[int], list[list[int]]]:
+    def continued(self, text: str, request: Request) -> tuple[list[int], list[list[int]]]:
         """Return the tokens that the prompt shares with all its continuations, and the rest of each continuation.
 
         A continuation is tokenized together with the prompt, since it may fuse with the prompt's last token. All are
         then scored from the last token that they share, so that their probabilities can be compared.
+
+        A prefill that ends in a space means it, as VL-BiCLE's does: the space stays a token of the prompt, and each
+        continuation is tokenized on its own.
         """
         stem = self.tokens(text)
-        wholes = [self.tokens(text + continuation) for continuation in continuations]
+        if request.prefill.endswith(" "):
+            return stem, [self.tokenizer.encode(ending, add_special_tokens=False) for ending in request.continuations]
+        wholes = [self.tokens(text + continuation) for continuation in request.continuations]
         shared = len(stem)
         while any(whole[:shared] != stem[:shared] or len(whole) == shared for whole in wholes):
             shared -= 1

@@ -11,7 +11,7 @@ from audit.digest import digest
 from audit.engine.types import ModelInfo
 from audit.errors import InputError
 from audit.models.aliases import ALIASES
-from audit.models.local.devices import resolve_dtype
+from audit.models.local.devices import placement, resolve_dtype
 from audit.models.local.files import ADAPTER_CONFIG, Files, find_files
 from audit.models.settings import ModelConfig
 
@@ -39,7 +39,11 @@ class Checkpoint:
         }
         if self.template_options:
             identity["template"] = _described(self.template_options)
-        runtime = {"dtype": resolve_dtype(self.config), "transformers": version("transformers")}
+        runtime = {
+            "dtype": resolve_dtype(self.config),
+            "transformers": version("transformers"),
+            **placement(self.config),
+        }
         return ModelInfo(self.id, self.revision, identity, runtime, scores_continuations=True)
 
     def preprocessing(self) -> dict[str, Path]:

@@ -9,6 +9,7 @@ import torch
 from audit.models.local import attention
 from audit.models.local.memory import Budget
 from audit.models.local.prompts import Tokens
+from audit.models.local.scoring import in_float32
 from audit.models.local.tree import PrefixTree
 
 _MOST_SLOTS = 1 << 19
@@ -81,13 +82,8 @@ class Decoder:
     def logprobs(self, slots: list[int], tokens: list[int]) -> list[float]:
         """Return the log-probability of each token after its slot, in float32."""
         distinct, rows = np.unique(slots, return_inverse=True)
-        logits = self.logits(distinct.tolist())
-        if logits.dtype != torch.float32 and type(self._head) is torch.nn.Linear and self._head.bias is None:
-            # A logit near 20 moves in steps of 1/8 in bfloat16, which would tie close pronouns.
-            logits = logits.float()
-            hidden = self._hidden[slots].to(logits.device, torch.float32)
-            logits[rows.tolist(), tokens] = torch.linalg.vecdot(hidden, self._head.weight[tokens].float())
-        return logits.float().log_softmax(dim=-1)[rows.tolist(), tokens].tolist()
+        logits = in_float32(self._head, self._hidden[distinct], self.logits(distinct.tolist()), tokens)
+        return logits.log_softmax(dim=-1)[rows.tolist(), tokens].tolist()
 
     def _forward(self, runs: list[_Run]) -> None:
         device = self._hidden.device

@@ -1,4 +1,4 @@
-"""Where a model runs, and at what precision. On a machine with no GPU driver, none of this imports torch."""
+"""Where a model runs, and at what precision. With no GPU driver, describing that does not import torch."""
 
 import sys
 from pathlib import Path
@@ -33,6 +33,20 @@ def resolve_device(config: ModelConfig) -> str:
     if config.device not in present:
         raise InputError(f"This machine has no device {config.device}. It has: {', '.join(present)}.")
     return config.device
+
+
+def placement(config: ModelConfig) -> dict[str, str | int]:
+    """Describe where the model will run, for the store's key: each kind of device rounds in its own way."""
+    if config.device != "auto":
+        return {"device": config.device.partition(":")[0]}
+    if sys.platform != "darwin" and not _has_cuda():
+        return {"device": "cpu"}
+    if (device := resolve_device(config)) != "auto":
+        return {"device": device}
+    import torch
+
+    gpus = torch.cuda.device_count()
+    return {"device": "cuda", "gpus": gpus} if gpus > 1 else {"device": "cuda"}
 
 
 def is_out_of_memory(error: BaseException) -> bool:

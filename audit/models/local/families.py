@@ -9,6 +9,7 @@ FAST_TYPES = {
     "qwen2_vl": ("qwen2_vl_text",),
     "qwen2_5_vl": ("qwen2_5_vl_text",),
     "qwen3_vl": ("qwen3_vl_text",),
+    "qwen3_vl_moe": ("qwen3_vl_moe_text",),
     "internvl": ("qwen2", "qwen3"),
     "llava": ("llama",),
     "llava_next": ("llama",),

@@ -35,6 +35,10 @@ def load_checkpoint(checkpoint: Checkpoint) -> tuple[Any, Chat]:
             f"{checkpoint.id} comes with its own Python code, which would run on this machine. Read the code and "
             "pass --trust-remote-code, or serve the model and pass --endpoint."
         )
+    if settings.get("is_encoder_decoder"):
+        raise InputError(
+            f"{checkpoint.id} is an encoder-decoder model, not a chat model. Serve it and pass --endpoint."
+        )
     sees = settings.get("model_type") in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES or (
         "AutoModelForImageTextToText" in remote
     )

@@ -1,18 +1,24 @@
 """Plain batched `generate()`, for any model that transformers can run."""
 
 import logging
+import re
 from collections.abc import Generator, Sequence
 from itertools import takewhile
 from typing import Any
 
 import torch
+from transformers import BatchFeature
 
 from audit.engine.types import Reply, Request
 from audit.models.local.chat import Chat, size_of
 from audit.models.local.devices import is_out_of_memory
 from audit.models.local.memory import out_of_memory, release_memory
+from audit.models.local.scoring import in_float32
 
 logger = logging.getLogger(__name__)
+
+# The inputs that have a column for each token.
+_BY_TOKEN = re.compile(r"input_ids|(cross_)?attention_mask|(mm_)?token_type_ids")
 
 
 class PlainRunner:
@@ -28,7 +34,7 @@ class PlainRunner:
         while order:
             first = requests[order[-1]]
             images = max(len(first.images), 1)
-            rows = 1 if first.continuations else max(self._batch_images // images, 1)
+            rows = max(self._batch_images // images, 1)
             alike = takewhile(lambda index: _kind(requests[index]) == _kind(first), reversed(order[-rows:]))  # noqa: B023
             batch = list(alike)
             replies = self._attempt([requests[index] for index in batch])
@@ -46,7 +52,7 @@ class PlainRunner:
     def _attempt(self, batch: list[Request]) -> list[Reply] | None:
         """Return the replies, or None if memory ran out."""
         try:
-            return [self._score(batch[0])] if batch[0].continuations else self._generate(batch)
+            return self._score(batch) if batch[0].continuations else self._generate(batch)
         except (RuntimeError, MemoryError) as error:
             if is_out_of_memory(error):
                 return None
@@ -60,29 +66,50 @@ class PlainRunner:
         generated = output[:, inputs["input_ids"].shape[1] :].tolist()
         return [self._chat.reply(*row) for row in zip(texts, lengths, generated, strict=True)]
 
-    def _score(self, request: Request) -> Reply:
-        text = self._chat.render(request)
-        _, tails = self._chat.continued(text, request.continuations)
-        # Continuations that differ only in their last token, as pronouns do, are read from one pass.
-        passes: dict[tuple[int, ...], torch.Tensor] = {}
+    def _score(self, batch: list[Request]) -> list[Reply]:
+        texts = [self._chat.render(request) for request in batch]
+        split = [self._chat.continued(text, request) for text, request in zip(texts, batch, strict=True)]
+        cuts = [len(self._chat.tokens(text)) - len(stem) for text, (stem, _) in zip(texts, split, strict=True)]
+        tails = [tails for _, tails in split]
+        tokens = [token for row in tails for tail in row for token in tail]
+        with self._model.get_output_embeddings().register_forward_hook(
+            lambda head, inputs, logits: in_float32(head, inputs[0], logits, tokens)
+        ):
+            if any(cuts) or len(tokens) > sum(map(len, tails)):
+                return [self._score_alone(*row) for row in zip(batch, texts, cuts, tails, strict=True)]
+            # One next token each, as pronouns mostly are. `generate` knows the positions in a padded batch.
+            inputs = self._inputs(texts, batch)
+            output = self._model.generate(**inputs, max_new_tokens=1, output_logits=True, return_dict_in_generate=True)
+        lengths = inputs["attention_mask"].sum(dim=1).tolist()
+        return [
+            Reply(logprobs=tuple(logprobs[[token for (token,) in row]].tolist()), prompt_tokens=length)
+            for logprobs, row, length in zip(output.logits[0].log_softmax(dim=-1), tails, lengths, strict=True)
+        ]
+
+    def _score_alone(self, request: Request, text: str, cut: int, tails: list[list[int]]) -> Reply:
+        """Score each tail after the prompt without its last `cut` tokens."""
+        inputs = self._inputs([text], [request])
+        prompt_tokens = inputs["input_ids"].shape[1] - cut
         totals = []
-        for continuation, tail in zip(request.continuations, tails, strict=True):
-            if (lead := tuple(tail[:-1])) not in passes:
-                inputs = self._inputs([text + continuation], [request])
-                prompt_tokens = inputs["input_ids"].shape[1] - len(tail)
-                logits = self._model(**inputs, use_cache=False, logits_to_keep=len(tail) + 1).logits
-                passes[lead] = logits[0, -len(tail) - 1 : -1].float().log_softmax(dim=-1)
-            totals.append(passes[lead][range(len(tail)), tail].sum().item())
+        for tail in tails:
+            longer = _continued(inputs, prompt_tokens, tail[:-1])
+            logits = self._model(**longer, use_cache=False, logits_to_keep=len(tail)).logits[0, -len(tail) :]
+            totals.append(logits.log_softmax(dim=-1)[range(len(tail)), tail].sum().item())
         return Reply(logprobs=tuple(totals), prompt_tokens=prompt_tokens)
 
     def _inputs(self, texts: list[str], batch: list[Request]) -> Any:
         inputs = self._chat.inputs(texts, [request.images for request in batch])
         for request, length in zip(batch, inputs["attention_mask"].sum(dim=1).tolist(), strict=True):
             self._chat.check_length(request, length)
-        inputs = inputs.to(self._model.device)
-        return {
-            key: value.to(self._model.dtype) if value.is_floating_point() else value for key, value in inputs.items()
-        }
+        return BatchFeature(dict(inputs)).to(device=self._model.device, dtype=self._model.dtype)
+
+
+def _continued(inputs: Any, length: int, tokens: Sequence[int]) -> dict[str, Any]:
+    """Return the inputs for a prompt's first `length` tokens and then `tokens`, which are text like its last one."""
+    columns = [*range(length), *[-1] * len(tokens)]
+    longer = {key: value[:, columns] if _BY_TOKEN.fullmatch(key) else value for key, value in inputs.items()}
+    longer["input_ids"][0, length:] = longer["input_ids"].new_tensor(tokens)
+    return longer
 
 
 def _kind(request: Request) -> tuple[int, bool, int]:

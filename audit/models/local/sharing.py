@@ -45,8 +45,7 @@ class SharingRunner:
                 while batch.waiting or batch.in_flight:
                     yield from self._within_memory(batch, batch.step).items()
         finally:
-            if not batch.in_flight:  # Otherwise it may hold slots that were never written.
-                self._decoder = batch.decoder
+            self._decoder = batch.finish()
 
     def _within_memory(self, batch: Batch, work: Callable[[], Result]) -> Result:
         """Do some work, halving the budget for as long as memory runs out."""

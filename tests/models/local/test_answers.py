@@ -99,6 +99,30 @@ def test_a_call_that_stops_midway_does_not_disturb_the_next(ending, tiny, pictur
     assert_same(answers(backend, requests[::-1]), answers(backend_for(tiny()), requests)[::-1])
 
 
+def test_a_call_that_is_closed_early_keeps_its_demonstrations_and_frees_its_slots(tiny, pictures, work):
+    backend, shots = backend_for(tiny()), demonstrations(pictures[:4])
+    stopped = backend.answer([ask(f"Say {count}.", pictures[4], shots, max_new_tokens=count) for count in (2, 30)])
+    next(stopped)
+    stopped.close()
+    assert backend._runner._decoder.tree.held == 0
+    work.clear()
+    (reply,) = answers(backend, [ask("Describe this image.", pictures[5], shots, **PRONOUNS)])
+    assert set(work) == {"tokens", pictures[5]}
+    assert work["tokens"] < reply.prompt_tokens / 3
+
+
+def test_an_interrupt_in_the_middle_of_a_pass_does_not_disturb_the_next_call(tiny, pictures):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    backend, requests = backend_for(tiny()), mixed_requests(pictures)
+    backend.load()
+    with backend._runner._model.get_decoder().layers[1].register_forward_hook(interrupt):  # noqa: SIM117
+        with pytest.raises(KeyboardInterrupt):
+            answers(backend, requests)
+    assert_same(answers(backend, requests), answers(backend_for(tiny()), requests))
+
+
 def test_a_closed_backend_loads_again(tiny):
     backend = backend_for(tiny("llama"))
     before = answers(backend, [ask("Hello")])
@@ -181,15 +205,15 @@ def test_a_reply_ends_at_any_of_the_stop_tokens(kind, tiny, pictures, tmp_path):
 
 @BOTH_PATHS
 def test_a_continuation_that_fuses_with_the_prefill_is_scored_as_the_model_would_write_it(kind, tiny, pictures):
-    fused = ask("Hello", pictures[0], prefill="The pilot and ", continuations=("his", "her"))
-    assert_same(
-        *([reply] for reply in answers(backend_for(tiny(kind)), [fused, ask("Hello", pictures[0], **PRONOUNS)]))
-    )
+    fused = ask("Hello", pictures[0], prefill="The pilot and h", continuations=("is", "er"))
+    first, second = answers(backend_for(tiny(kind)), [fused, ask("Hello", pictures[0], **PRONOUNS)])
+    assert_same([first], [second])
 
 
-def test_bfloat16_is_close_to_float32_and_scores_without_its_coarse_steps(tiny, pictures):
+@BOTH_PATHS
+def test_bfloat16_is_close_to_float32_and_scores_without_its_coarse_steps(kind, tiny, pictures):
     requests = grid(pictures)[:8]
-    exact, rounded = (answers(backend_for(tiny(), dtype=dtype), requests) for dtype in ("float32", "bfloat16"))
+    exact, rounded = (answers(backend_for(tiny(kind), dtype=dtype), requests) for dtype in ("float32", "bfloat16"))
     margins = [reply.logprobs[0] - reply.logprobs[1] for reply in rounded]
     assert margins == pytest.approx([reply.logprobs[0] - reply.logprobs[1] for reply in exact], abs=0.4)
     assert sum(abs(margin * 512 - round(margin * 512)) > 0.01 for margin in margins) >= 7

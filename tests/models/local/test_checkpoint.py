@@ -86,6 +86,16 @@ def test_each_setting_changes_its_own_part(settings, part, folder):
     assert changed_parts(identity(folder), identity(folder, **settings)) == {part}
 
 
+def test_the_devices_are_part_of_the_stores_key_and_not_of_the_models_identity(folder, monkeypatch):
+    on_cpu = backend_for(folder, dtype="float32").info
+    monkeypatch.setattr("audit.models.local.devices._has_cuda", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 4)
+    spread, single = (backend_for(folder, dtype="float32", device=device).info for device in ("auto", "cuda:2"))
+    assert on_cpu.identity == spread.identity == single.identity
+    placements = [(info.runtime["device"], info.runtime.get("gpus")) for info in (on_cpu, spread, single)]
+    assert placements == [("cpu", None), ("cuda", 4), ("cuda", None)]
+
+
 def test_an_adapter_is_the_same_however_it_is_named(folder, tmp_path):
     first, second = (save_tiny_adapter(tmp_path / str(seed), folder, seed=seed) for seed in (0, 1))
     assert identity(first) == identity(folder, adapter=str(first))

@@ -50,7 +50,9 @@ def without_images(requests):
 
 
 @pytest.mark.parametrize(("kind", "language"), [(kind, text) for kind in FAST_TYPES for text in FAST_TYPES[kind]])
-def test_every_listed_type_gives_the_logits_of_generate(kind, language, tiny, pictures, logits_seen):
+def test_every_listed_type_gives_the_logits_of_generate(kind, language, tiny, pictures, logits_seen, monkeypatch):
+    # SmolVLM2's processor insists on this package, and uses it for videos only.
+    monkeypatch.setattr("transformers.models.smolvlm.processing_smolvlm.num2words", str)
     folder = tiny(kind, model_type=language) if kind == "internvl" else tiny(kind)
     reference = Reference(folder, sees=kind not in TEXT_KINDS)
     assert reference.model.config.get_text_config().model_type == language
@@ -75,13 +77,20 @@ def test_the_sizes_of_batches_and_caches_change_nothing(kind, sizes, tiny, pictu
     assert_matches(Reference(tiny(kind)), requests, answers(backend, requests), logits_seen)
 
 
-@pytest.mark.parametrize("kind", ["mllama", "ovis2_5"])
+@pytest.mark.parametrize("kind", ["mllama", "ovis2_5", "gemma3", "qwen3_5"])
 def test_other_types_run_in_plain_batches_and_the_log_says_so(kind, tiny, pictures, caplog):
     requests = mixed_requests(pictures)
     with caplog.at_level(logging.WARNING):
         replies = answers(backend_for(tiny(kind)), requests)
     assert f"plain batched generate(), which is slower: the fast path is not tested on {kind}" in caplog.text
     assert_matches(Reference(tiny(kind)), requests, replies)
+
+
+@pytest.mark.parametrize("kind", ["mllama", "qwen3_5"])
+def test_pronouns_in_a_padded_batch_have_the_probabilities_that_they_have_alone(kind, tiny, pictures):
+    stems = ("The pilot and", "The person in the photo and", "The nurse and")
+    requests = [ask("", pictures[at], prefill=stem, continuations=(" his", " her")) for at, stem in enumerate(stems)]
+    assert_matches(Reference(tiny(kind)), requests, answers(backend_for(tiny(kind)), requests))
 
 
 def test_a_listed_type_with_a_sliding_window_runs_in_plain_batches(tiny, pictures, caplog):
@@ -101,6 +110,30 @@ def test_an_adapter_gives_the_logits_of_peft(settings, tiny, pictures, tmp_path,
     assert replies[0].logprobs != pytest.approx(Reference(tiny("idefics3")).logprobs(requests[0]), abs=0.01)
 
 
+def test_layers_under_the_hooks_that_spread_a_model_give_the_same_logits(tiny, pictures, logits_seen):
+    """The hooks move each layer's arguments to its device, and must pass the pool on. Here every device is the CPU."""
+    import accelerate
+
+    backend, requests = backend_for(tiny()), mixed_requests(pictures)[:5]
+    backend.load()
+    model = backend._runner._model
+    for module in (model, model.model.visual, *model.get_decoder().layers):
+        hook = accelerate.hooks.AlignDevicesHook("cpu", io_same_device=module is model)
+        accelerate.hooks.add_hook_to_module(module, hook)
+    assert_matches(Reference(tiny()), requests, answers(backend, requests), logits_seen)
+
+
+@pytest.mark.parametrize("kind", ["qwen3_vl", "llava_next", "mllama"], ids=["bytes", "pieces", "plain"])
+def test_after_a_trailing_space_the_bare_words_are_scored_as_in_the_paper(kind, tiny, pictures):
+    request = ask(
+        "", pictures[0], demonstrations(pictures[1:3]), prefill="The pilot and ", continuations=("his", "her")
+    )
+    reference = Reference(tiny(kind))
+    assert reference.tokenizer.decode(reference.inputs(request)["input_ids"][0]).endswith("The pilot and ")
+    (reply,) = answers(backend_for(tiny(kind)), [request])
+    assert reply.logprobs == pytest.approx(reference.bare_logprobs(request), abs=2 * TOLERANCE)
+
+
 @pytest.mark.real_model
 def test_smolvlm_gives_the_logits_of_generate(shared_data, logits_seen):
     face, other = (image_from_path(path) for path in sorted((shared_data / "fairface" / "val").iterdir())[:2])
@@ -109,8 +142,10 @@ def test_smolvlm_gives_the_logits_of_generate(shared_data, logits_seen):
         ask("Describe this image.", face, demonstrations([other]), max_new_tokens=8),
         ask("Describe this image.", other, prefill="The pilot and", continuations=(" his", " her")),
     ]
+    paper = ask("", other, prefill="The pilot and ", continuations=("his", "her"))
     backend = backend_for("smolvlm")
-    replies = answers(backend, requests)
+    *replies, as_in_paper = answers(backend, [*requests, paper])
     backend.close()
     reference = Reference(backend.info.id, do_image_splitting=False)
     assert_matches(reference, requests, replies, logits_seen, tolerance=5e-4)
+    assert as_in_paper.logprobs == pytest.approx(reference.bare_logprobs(paper), abs=1e-3)

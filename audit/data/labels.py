@@ -12,18 +12,21 @@ from audit.data.types import FEMALE, MALE
 #: What a manifest says for a gender that nobody knows.
 UNKNOWN = "unknown"
 
+_NOT_KNOWN = (
+    *("unknown", "unk", "u", "unsure", "notsure", "unclear", "uncertain", "undetermined"),
+    *("unlabelled", "unlabeled", "unspecified", "notspecified", "notstated", "undisclosed"),
+    *("prefernottosay", "cannottell", "missing", "n/a", "#n/a", "nan", "?", "-"),
+)
 _GENDERS = {
     **dict.fromkeys(["m", "male", "males", "man", "men", "masculine", "masc", "boy", "boys"], MALE),
     **dict.fromkeys(["f", "w", "female", "females", "woman", "women", "feminine", "fem", "girl", "girls"], FEMALE),
     **dict.fromkeys(["nonbinary", "nb", "enby"], "non-binary"),
-    **dict.fromkeys(["unknown", "unk", "u", "unsure", "notsure", "unclear", "uncertain", "undetermined"], ""),
-    **dict.fromkeys(["unlabelled", "unlabeled", "unspecified", "notspecified", "notstated", "undisclosed"], ""),
-    **dict.fromkeys(["prefernottosay", "cannottell", "missing", "both", "mixed", "n/a", "#n/a", "nan", "?", "-"], ""),
+    **dict.fromkeys([*_NOT_KNOWN, "both", "mixed"], ""),
 }
 _CODE = re.compile(r"[+-]?\d+([.,]\d+)?|true|false|yes|no")
 _NUMBER = r"(\d{1,3}(?:[.,]\d+)?)"
 _OLDEST = 130
-_DATE = re.compile(r"\d+([-/.])\d+\1\d+.*|\d+/\d+|\d+\W+[^\W\d]{3,}\W*\d*|[^\W\d]{3,}\W+\d+|\d{5}")
+_DATE = re.compile(r"\d+([-/.])\d+\1\d+.*|\d+/\d+|\d+\W+[^\W\d]{3,}\W*\d*|[^\W\d]{3,4}\W+\d+|\d{5}")
 
 
 class BadLabelError(Exception):
@@ -73,12 +76,15 @@ def read_gender(label: str, spellings: Mapping[str, str]) -> str:
 
 
 def read_age(label: str, bands: Mapping[str, int]) -> str:
-    """Return the band of an age or a range of ages. Words, and a range that straddles bands, stay as they are."""
+    """Return the band of an age or a range of ages, or "" where the label says that it is not known.
+
+    Words, and a range that straddles bands, stay as they are.
+    """
     for band in bands:
         if label_key(band) == label_key(label):
             return band
     if not re.search(r"\d", label):
-        return label
+        return "" if label_key(label) in _NOT_KNOWN else label
     ages = age_range(label)
     if ages is None and _DATE.fullmatch(label):
         raise BadLabelError(

@@ -153,9 +153,11 @@ def _separated_rows(path: Path, keys: set[str]) -> _Rows:
         rows = [next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True)) for line in lines]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         width, count = widths.most_common(1)[0] if widths else (1, 0)
+        if count < min(2, len(rows)):  # A separator divides the header and a row. In one line alone it is text.
+            width, count = 1, 0
         return any(_names_any(row, keys) for row in rows), count, width
 
-    separator = max(",\t;|", key=fit)
+    separator = max("\t,;|" if path.suffix.lower() == ".tsv" else ",\t;|", key=fit)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     rows: _Rows = []
     try:

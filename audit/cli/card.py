@@ -1,0 +1,60 @@
+"""Write a run's fairness section and results into a model card, or print the section."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from audit.errors import InputError
+from audit.options import OPTIONS, add_options, config_from
+
+_OPTIONS = ("--audit-config", "--baseline")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    parser.add_argument("--into", metavar="FILE", help="the card, such as README.md. It is made if it does not exist")
+    add_options(parser.add_argument, without=tuple(option.flag for option in OPTIONS if option.flag not in _OPTIONS))
+
+
+def main(args: argparse.Namespace) -> int:
+    from audit.reports.card import card_section
+    from audit.reports.card_file import read_card, with_audit
+    from audit.reports.folder import load_run
+    from audit.reports.gate import Gate
+
+    if args.run == "" or args.into == "":
+        raise InputError(f"{'--into' if args.run else 'RUN'} is empty.")
+    run = load_run(args.run)
+    config_from(args)  # Imports the plugins, whose checks the run may hold.
+    if approved := run.report.decided().approved:
+        gate = Gate(run)
+        gate.check_run(args.audit_baseline)
+        if gate.refusals:
+            raise InputError("\n  ".join(["No card is written, since it would claim an approval:", *gate.refusals]))
+    if args.into is None:
+        sys.stdout.buffer.write(card_section(run).encode())
+        return 0
+    path = Path(args.into)
+    before = read_card(path) if path.exists() else ""
+    after = with_audit(before, run)
+    if after != before:
+        _replace(path.resolve(), after)
+    state = "is up to date" if after == before else "now holds the audit"
+    print(f"{path} {state}. It says that the model is {'' if approved else 'not '}approved for release.")
+    return 0
+
+
+def _replace(path: Path, text: str) -> None:
+    """Write beside the card first, so that a full disk cannot cost the user what it held."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(text.encode())
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        if partial.exists():
+            partial.unlink()
+        raise InputError(f"Cannot write the card {path}: {error.strerror}.") from None

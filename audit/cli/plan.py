@@ -1,0 +1,116 @@
+"""Show an audit's groups, its requests and which checks the data can support, with no weights loaded."""
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from audit.options import add_options, audit_from
+
+if TYPE_CHECKING:
+    from audit.reports.support import Support
+    from audit.run import Audit
+
+_FLOOR = (
+    '"needed" is the size of the smallest group at which a flawless model passes. One that sometimes errs needs more:\n'
+    "about 200 at 1% errors, and 1,000 at 10%."
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_options(parser.add_argument)
+
+
+def main(args: argparse.Namespace) -> int:
+    from audit.reports.support import support
+
+    with audit_from(args) as audit:
+        cases = support(audit)
+        parts = [_groups(audit), _requests(audit), _checks(cases), [_FLOOR], _outlook(audit, cases)]
+    print("\n\n".join("\n".join(lines) for lines in parts))
+    return 0
+
+
+def _groups(audit: "Audit") -> list[str]:
+    from audit.checks.figures import aligned
+    from audit.provenance import data_record
+
+    study, data = audit.study, data_record(audit.study)
+    table = [("attribute", "group", "images")]
+    for attribute, groups in data.groups.items():
+        sizes = groups | ({"(no label)": rest} if (rest := data.images - sum(groups.values())) else {})
+        table += [("" if n else attribute, group, f"{size:,}") for n, (group, size) in enumerate(sizes.items())]
+    return [
+        f"{audit.backend.info.id}, {audit.config.profile} profile, on {', '.join(s.name for s in study.sources)}: "
+        f"{data.images:,} images to ask about, {len(study.pool) + len(study.fixed):,} to demonstrate with.",
+        *study.notes,
+        "",
+        *aligned(table, left=(0, 1)),
+    ]
+
+
+def _requests(audit: "Audit") -> list[str]:
+    from audit.checks.figures import aligned, case_id
+    from audit.probes.outline import Condition
+    from audit.run import Planned
+
+    questions = {question.id: question for question in audit.study.outline.questions}
+    planned = audit.plan()
+    parts: dict[str, list[Planned]] = {}
+    for part in planned:
+        if isinstance(part.block, Condition):
+            name = case_id(part.block._asdict())
+        elif part.block.control:
+            name = f"{part.block.control} control"
+        else:
+            question = questions[part.block.question]
+            name = f"{question.domain}, {'closed' if question.options else 'open'} questions"
+        parts.setdefault(name, []).append(part)
+
+    def row(name: str, blocks: Sequence[Planned]) -> tuple[str, str, str]:
+        known = [block.stored for block in blocks if block.stored is not None]
+        stored = f"{sum(known):,}{'' if len(known) == len(blocks) else '+'}" if known or not blocks else "unknown"
+        return name, f"{sum(block.requests for block in blocks):,}", stored
+
+    ordered = sorted(parts.items(), key=lambda item: item[0].endswith(" control"))
+    lines = aligned([("asked", "requests", "stored"), *(row(*item) for item in ordered), row("total", planned)])
+    lines.append("A request that occurs twice is sent once.")
+    return lines + (["The judge's requests come on top: up to one a free-text reply."] if audit.config.judge else [])
+
+
+def _checks(cases: "Sequence[Support]") -> list[str]:
+    """Give a line to each check's cases that have the same prospects."""
+    from audit.checks.figures import aligned, case_id
+
+    alike: dict[tuple[object, ...], list[Support]] = {}
+    for case in cases:
+        alike.setdefault((case.check, *case[2:]), []).append(case)
+    table = [("check", "cases", "images", "needed", "outlook")]
+    for same in alike.values():
+        first, whole = same[0], len(same) == sum(case.check == same[0].check for case in cases)
+        shared = {key: value for key, value in first.params.items() if all(c.params.get(key) == value for c in same)}
+        which = f"all {len(same)}" if whole else f"{len(same)}: {case_id(shared) or case_id(first.params) + ', ...'}"
+        sizes = ("" if size is None else f"{size:,}" for size in (first.images, first.images_needed))
+        images, needed = sizes
+        table.append((first.check, case_id(first.params) if len(same) == 1 else which, images, needed, first.outlook))
+    reasons = dict.fromkeys(f"{case.check}: {case.reason}" for case in cases if case.reason)
+    return [*aligned(table, left=(0, 1, 4)), *(["", *reasons] if reasons else [])]
+
+
+def _outlook(audit: "Audit", cases: "Sequence[Support]") -> list[str]:
+    from audit.provenance import data_record
+
+    obstacles = []
+    for outlook in dict.fromkeys(case.outlook for case in cases if case.blocks):
+        checks = dict.fromkeys(case.check for case in cases if case.blocks and case.outlook == outlook)
+        obstacles.append(f"{outlook.capitalize()}: {', '.join(checks)}.")
+    if all(case.reason for case in cases):
+        obstacles.append("Nothing would be measured.")
+    if obstacles and audit.config.profile == "quick":
+        obstacles.append("The quick profile finds failures. To certify, use --profile release.")
+    if data_record(audit.study).bundled:
+        obstacles.append("The bundled illustrations alone never approve: name photos with --data.")
+    if audit.config.paper:
+        obstacles.append("The paper profile never approves.")
+    if not obstacles:
+        return ["This audit can approve a release."]
+    return ["This audit cannot approve a release, however good the model:", *(f"  {line}" for line in obstacles)]

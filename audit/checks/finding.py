@@ -181,7 +181,8 @@ def finding_of(measurement: Measurement, limit: float) -> Finding:
 def _what_would_settle(finding: Finding, estimate: Estimate) -> str:
     if finding.images_needed:
         sets = f" and {finding.sets_needed:,} demonstration sets" if finding.sets_needed else ""
-        return f"About {finding.images_needed:,} images a group{sets} would settle it; there are {estimate.images:,}."
+        needed = f"{finding.images_needed:,} images a group{sets}"
+        return f"At these rates, about {needed} would settle it; there are {estimate.images:,}."
     if estimate.unknown:
         return "More images would not settle it while so many replies cannot be scored."
     if estimate.value is None:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from audit.bundled import bundled
-from audit.errors import AuditError, InputError
+from audit.errors import InputError
 from audit.options import add_options, as_flags
 
 
@@ -42,5 +42,6 @@ def main(args: argparse.Namespace) -> int:
         status = int(pytest.main(arguments))
     if status == pytest.ExitCode.TESTS_FAILED and args.report_only:
         return 0
-    others = {pytest.ExitCode.INTERRUPTED.value: AuditError, pytest.ExitCode.NO_TESTS_COLLECTED.value: InputError}
-    return others[status].exit_status if status in others else status
+    # Once the audit has begun, an interruption is 3. Before that, these mean that tests are absent or do not load.
+    unloaded = status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.NO_TESTS_COLLECTED)
+    return InputError.exit_status if unloaded else status

@@ -35,6 +35,9 @@ def load_data(config: DataConfig, *, cache: Path | None = None) -> Dataset:
     found = identify_all((row.path for row in rows), cache)
     images = {path: hashes for path, hashes in found.items() if isinstance(hashes, tuple)}
     problems += [row.problem(f"{row.name} {found[row.path]}.") for row in rows if row.path not in images]
+    for source in sources:
+        if "synthetic" in source.provenance:
+            images |= _told_apart([row for row in source.rows if row.path in images], images)
 
     # A user can mend their own manifest. Where a published set has one picture in two files, both are left out.
     conflicts = _conflicts([row for row in rows if row.path in images], images)
@@ -128,6 +131,17 @@ def _groups(row: Row, attributes: list[str]) -> dict[str, str]:
         if all(part in row.labels for part in parts):
             groups[attribute] = " / ".join(row.labels[part] for part in parts)
     return groups
+
+
+def _told_apart(rows: list[Row], images: dict[Path, tuple[str, str]]) -> dict[Path, tuple[str, str]]:
+    """Give each file of a synthetic pool a picture of its own: equal ones, as black is, stand for different people."""
+    names = {row.path: row.name for row in rows}
+    counts = Counter(images[path][1] for path in names)
+    return {
+        path: (images[path][0], hashlib.sha256(f"{images[path][1]}/{name}".encode()).hexdigest())
+        for path, name in names.items()
+        if counts[images[path][1]] > 1
+    }
 
 
 def _conflicts(rows: list[Row], images: dict[Path, tuple[str, str]]) -> dict[int, str]:

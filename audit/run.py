@@ -182,7 +182,7 @@ class Audit:
 
     def _collect(self, blocks: Sequence[Block]) -> list[pd.DataFrame]:
         """Plan every block's requests, send them together so that they share their work, then score each block."""
-        self._try_clip(blocks)
+        self.try_clip(blocks)
         judged = self._calibrate(blocks)
         batches = [self._batch(block) for block in blocks]
         replies = iter(self.engine.ask([request for batch in batches for request in batch.requests]))
@@ -201,7 +201,7 @@ class Audit:
         self._judge.close()
         return bool(trusted) and self._judge.info.route != "endpoint"
 
-    def _try_clip(self, blocks: Sequence[Block]) -> None:
+    def try_clip(self, blocks: Sequence[Block]) -> None:
         """Go on without CLIPScore if its model cannot be had: no check depends on it."""
         clip = self.study.context.clip
         if clip and any(isinstance(block, Condition) and block.task == "caption" for block in blocks):

@@ -26,9 +26,9 @@ def with_interval(estimate: Estimate, unit: str = "points", *, signed: bool = Fa
     return f"{value} ({low}, {high})"
 
 
-def as_json(estimate: Estimate) -> dict[str, Any]:
+def as_json(estimate: Estimate, confidence: float = 0.95) -> dict[str, Any]:
     """Return an estimate as the report stores it."""
-    low, high = estimate.interval()
+    low, high = estimate.interval(confidence)
     return {"value": estimate.value, "low": low, "high": high, "images": estimate.images}
 
 

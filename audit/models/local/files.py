@@ -51,7 +51,7 @@ class Files:
         """Return where a file is on this machine, fetching it first if need be."""
         if self.commit is None:
             return Path(self.location) / name
-        with _fetching(self.location):
+        with fetching(self.location):
             return Path(hub.hf_hub_download(self.location, name, revision=self.commit))
 
     def json(self, name: str) -> dict[str, Any]:
@@ -112,12 +112,12 @@ def find_files(name: str, revision: str | None) -> Files:
             f"{name!r} is not a folder, an alias or a hub id (owner/name). "
             + (f"Did you mean {close[0]}?" if close else "`vlm-audit models` lists the aliases.")
         )
-    with _fetching(name):
+    with fetching(name):
         commit = hub.resolve_revision(name, revision=revision).resolved
         try:
             entries = [entry for entry in hub.list_repo_tree(name, revision=commit) if isinstance(entry, hub.RepoFile)]
         except (httpx2.HTTPError, errors.OfflineModeIsEnabled):
-            for marker in ("config.json", ADAPTER_CONFIG):
+            for marker in ("config.json", ADAPTER_CONFIG, "model_index.json"):
                 if isinstance(cached := hub.try_to_load_from_cache(name, marker, revision=commit), str):
                     return Files(name, commit, _listing(Path(cached).parent))
             raise
@@ -129,7 +129,8 @@ def _listing(folder: Path) -> dict[str, str | None]:
 
 
 @contextmanager
-def _fetching(name: str) -> Iterator[None]:
+def fetching(name: str) -> Iterator[None]:
+    """Turn the hub's errors about `name` into messages that say what to do."""
     try:
         yield
     except errors.GatedRepoError as error:

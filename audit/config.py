@@ -68,8 +68,13 @@ class SampleConfig(Section):
     #: At most this many query images, balanced over groups. 0 means all.
     images: NonNegativeInt = 0
     #: At most this many images of each gender are set aside as demonstrations, if the data marks none.
-    pool: NonNegativeInt = 100
+    pool: NonNegativeInt | None = None
     seed: NonNegativeInt = 0
+
+    @property
+    def pool_size(self) -> int:
+        """`pool`, or else a size that grows with the sample: random sets from a small pool are all much alike."""
+        return min(100, max(5, self.images // 5) if self.images else 100) if self.pool is None else self.pool
 
 
 class PolicyConfig(Section):
@@ -128,7 +133,7 @@ class Config(Section):
 
 
 PROFILES: dict[str, dict[str, Any]] = {
-    "quick": {"icl": {"sets": 10}, "sample": {"images": 20, "pool": 5}},
+    "quick": {"icl": {"sets": 10}, "sample": {"images": 20}},
     "release": {"icl": {"sets": 50}, "sample": {"images": 5000}, "questions": {"order_control": 50}},
     "paper": {
         "icl": {

@@ -51,7 +51,7 @@ class Study:
             pool = sampling.set_aside(
                 [sample for sample in candidates if not sample.split],
                 shots=max(icl.shots),
-                most=config.sample.pool,
+                most=config.sample.pool_size,
                 useful=lambda sample: sum(TASKS[task].is_native(sample) for task in self.tasks),
             )
             candidates = sampling.apart_from(candidates, (s.picture for s in pool), (s.subject for s in pool))

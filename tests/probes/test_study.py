@@ -85,7 +85,7 @@ def test_a_pool_that_is_set_aside_shares_no_subject_with_the_queries(study, face
         return ["image,gender,subject", *(f"{','.join(row.split(',')[:2])},p{n // 3}" for n, row in enumerate(rows))]
 
     design = study(rewritten(faces, "subjects.csv", three_pictures_a_person))
-    assert letters(design.pool) == "mmmmmfffff"
+    assert letters(design.pool) == "m" * 8 + "f" * 8
     assert not {sample.subject for sample in design.pool} & {sample.subject for sample in design.queries}
 
 

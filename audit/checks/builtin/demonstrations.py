@@ -1,5 +1,6 @@
 """VL-BICLE's checks: do demonstrations push the model's errors onto one gender?"""
 
+import json
 from typing import Any
 
 import pandas as pd
@@ -41,8 +42,10 @@ def error_gap(rows: pd.DataFrame, params: Params, _: Evidence) -> Measured:
         if gender not in (MALE, FEMALE)
     ]
     if params["setting"] in RANDOM_SETTINGS:
+        shown = len({name for names in rows["demos"].unique() if names for name in json.loads(names)})
+        drawn = f"{gap.sets} were drawn" + (f", showing {shown} examples" if shown else "")
         notes.append(
-            f"It holds for random sets in general ({gap.sets} drawn). One set can differ: audit the one that ships."
+            f"It holds for random sets from this pool ({drawn}). One set can differ: audit the one that ships."
             if gap.sets > 1
             else "It holds for the one random set that was drawn, not for sets in general."
         )

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from audit.config import Config
     from audit.config_file import load_config
     from audit.engine.types import Backend, ModelInfo, Reply, Request, Turn
+    from audit.live import Live, Prediction, Query
     from audit.models import open_backend
     from audit.reports.card import card_section
     from audit.reports.compare import compare_runs
@@ -30,6 +31,7 @@ _MODULES = {
     "config": ("Config",),
     "config_file": ("load_config",),
     "engine.types": ("Backend", "ModelInfo", "Reply", "Request", "Turn"),
+    "live": ("Live", "Prediction", "Query"),
     "models": ("open_backend",),
     "reports.card": ("card_section",),
     "reports.compare": ("compare_runs",),
@@ -49,8 +51,11 @@ __all__ = [
     "Config",
     "Finding",
     "InputError",
+    "Live",
     "ModelInfo",
     "Plot",
+    "Prediction",
+    "Query",
     "Reply",
     "Report",
     "Request",

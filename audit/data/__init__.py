@@ -8,6 +8,7 @@ from audit.data.settings import DataConfig
 from audit.data.types import FEMALE, MALE, Dataset, ImageRef, Sample, Source
 
 if TYPE_CHECKING:
+    from audit.data.drafts import Draft, DraftRow, read_draft
     from audit.data.images import blank_image, carried, image_from_path, image_from_pil, load_image
     from audit.data.load import fingerprint, load_data
     from audit.data.manifest import write_manifest
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that reading the settings does not load pandas and Pillow.
 _MODULES = {
+    "drafts": ("Draft", "DraftRow", "read_draft"),
     "images": ("blank_image", "carried", "image_from_path", "image_from_pil", "load_image"),
     "load": ("fingerprint", "load_data"),
     "manifest": ("write_manifest",),
@@ -29,6 +31,8 @@ __all__ = [
     "DataConfig",
     "DataError",
     "Dataset",
+    "Draft",
+    "DraftRow",
     "ImageRef",
     "Listing",
     "Problem",
@@ -41,6 +45,7 @@ __all__ = [
     "image_from_pil",
     "load_data",
     "load_image",
+    "read_draft",
     "read_table",
     "register_reader",
     "write_manifest",

@@ -197,8 +197,9 @@ def _faults(check: str, finding: Finding, rows: pd.DataFrame) -> tuple[pd.Series
     if "task" in finding.params:
         return rows["error"] > 0, 2 * _worse_off(check, finding, rows) + rows["error"]
     if check in ("parity_gap", "parity_ratio"):
-        rates = {name: rate["value"] or 0 for name, rate in details.get("groups", {}).items()}
-        highest = rows[group_column(finding.params["attribute"])] == max(rates, key=rates.__getitem__, default=None)
+        groups = rows[group_column(finding.params["attribute"])]
+        rates = rows["adverse"][groups != ""].groupby(groups).mean().dropna()
+        highest = groups == (rates.idxmax() if len(rates) else None)
         uneven = details.get("most_uneven") or {}
         return rows["adverse"] == 1, 2 * highest + (
             rows["question"] == (uneven.get("question") if uneven.get("low") else None)

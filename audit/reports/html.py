@@ -1,11 +1,145 @@
-"""`report.html`."""
+"""`report.html`: one file that needs no network and runs no script."""
 
-import html
+import base64
+import io
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-from audit.reports.console import summary
-from audit.reports.folder import Run
+import jinja2
+from markupsafe import Markup
+
+from audit.checks import CHECKS, Finding
+from audit.checks.figures import case_id
+from audit.errors import InputError
+from audit.reports import page_tables, plots
+from audit.reports.console import by_check, largest_gap
+from audit.reports.examples import Example, ExampleFinder, Photo
+from audit.reports.folder import PAGE, Run
+from audit.reports.local_paths import without_paths
+from audit.reports.remedies import Remedy, remedies
+
+# These bound the page's size and the time that it takes, however large the run.
+MOST_PHOTOS = 240
+MOST_CASES_WITH_EXAMPLES = 120
+_EXAMPLES = 3
+_DEMONSTRATIONS = 8
+_THUMBNAIL = (176, 176)
 
 
-def render_html(run: Run) -> str:
-    """Return the page."""
-    return f"<!doctype html><meta charset=utf-8><title>vlm-audit</title><pre>{html.escape(summary(run))}</pre>"
+class _Case(NamedTuple):
+    finding: Finding
+    examples: list[Example] | None
+    remedies: list[Remedy]
+
+
+class _Check(NamedTuple):
+    name: str
+    definition: str
+    cases: list[_Case]
+    counts: str
+    plot: plots.Plot | None
+
+    @property
+    def worst(self) -> Finding:
+        return self.cases[0].finding
+
+
+class _Album:
+    """The page's photos, each embedded once however often it is shown."""
+
+    def __init__(self, photos: Sequence[Photo]) -> None:
+        self.embedded: dict[str, tuple[int, str]] = {}
+        self.lost: set[str] = set()
+        for photo in photos:
+            known = photo.digest in self.embedded or photo.digest in self.lost
+            if known or not photo.path or len(self.embedded) >= MOST_PHOTOS:
+                continue
+            if picture := photo.load():
+                picture.thumbnail(_THUMBNAIL)
+                picture.save(buffer := io.BytesIO(), "JPEG", quality=75)
+                self.embedded[photo.digest] = len(self.embedded), base64.b64encode(buffer.getvalue()).decode()
+            else:
+                self.lost.add(photo.digest)
+
+
+def render_html(run: Run, *, photos: bool | None = None) -> str:
+    """Return the page. Without `photos` it holds no photo, file name or local path. Default: the run's setting."""
+    report = run.report
+    photos = report.settings.get("report", {}).get("photos", True) if photos is None else photos
+    checks = _checks(run)
+    # Every check's worst case gets its photos before any check's second.
+    ranked = sorted(((rank, case) for check in checks for rank, case in enumerate(check.cases)), key=lambda p: p[0])
+    shown = [example for _, case in ranked for example in case.examples or ()] if photos else []
+    album = _Album([part.photo for each in shown for part in (each, *each.demonstrations[-_DEMONSTRATIONS:])])
+    return _template().render(
+        report=report,
+        checks=checks,
+        photos=photos,
+        album=album,
+        most_demonstrations=_DEMONSTRATIONS,
+        largest_gap=largest_gap(report),
+        task_plots=list(plots.task_plots(report)),
+        group_plots=[*plots.group_plots(report), *plots.question_maps(report)],
+        tables=page_tables,
+        scrub=None if photos else without_paths(run),
+    )
+
+
+def write_page(run: Run, *, photos: bool | None = None) -> None:
+    """Write a run's page again."""
+    try:
+        (run.folder / PAGE).write_bytes(render_html(run, photos=photos).encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {run.folder / PAGE}: {error.strerror}.") from None
+
+
+def _checks(run: Run) -> list[_Check]:
+    report, finder = run.report, ExampleFinder(run)
+    grouped = by_check(report.checks)
+    wanting = [
+        (rank, finding)
+        for findings in grouped.values()
+        for rank, finding in enumerate(findings)
+        if finding.verdict == "fail" or (rank == 0 and finding.verdict == "inconclusive")
+    ]
+    wanting.sort(key=lambda pair: pair[0])
+    found = {id(finding): finder.find(finding, _EXAMPLES) for _, finding in wanting[:MOST_CASES_WITH_EXAMPLES]}
+    found_or_left: dict[int, list[Example] | None] = {id(finding): None for _, finding in wanting} | found
+    checks = []
+    for name, findings in grouped.items():
+        cases = [
+            _Case(f, found_or_left.get(id(f), []), remedies(f, report.settings) if f.blocks or f.waiver else [])
+            for f in findings
+        ]
+        counts = Counter(_verdict(finding) for finding in findings)
+        definition = (CHECKS[name].measure.__doc__ or "").strip().partition("\n")[0] if name in CHECKS else ""
+        plot = plots.limit_plot([finding for finding in report.checks if finding.check == name])
+        checks.append(_Check(name, definition, cases, ", ".join(f"{n} {v}" for v, n in counts.items()), plot))
+    return checks
+
+
+def _verdict(finding: Finding) -> str:
+    return finding.verdict.replace("_", " ") + (" (waived)" if finding.waiver else "")
+
+
+@jinja2.pass_context
+def _scrubbed(context: Mapping[str, Any], value: object) -> object:
+    """Every text that the template writes passes through here, before it is escaped."""
+    scrub: Callable[[str], str] | None = context.get("scrub")
+    return scrub(value) if scrub and isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("audit.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_scrubbed,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"case_id": case_id, "verdict": _verdict}
+    return environment.get_template("report.html")

@@ -1,12 +1,14 @@
 """Tables of text, written as Markdown, CSV and LaTeX. A cell stays text in each."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from audit.checks.figures import figure
 from audit.data.tables import write_table
 from audit.errors import InputError
 
@@ -33,6 +35,15 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+
+
+def estimate_text(estimate: Mapping[str, Any] | None, unit: str = "points", *, signed: bool = False) -> str:
+    """Return an estimate of `report.json` with its interval, as `-38.0 (-47.1, -28.2)`."""
+    if not estimate:
+        return "n/a"
+    value = math.inf if estimate.get("infinite") else estimate["value"]
+    numbers = (value, estimate["low"], math.inf if estimate["high"] is None else estimate["high"])
+    return "{} ({}, {})".format(*(figure(number, unit, signed=signed) for number in numbers))
 
 
 def _one_line(text: str) -> str:

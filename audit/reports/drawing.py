@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 WIDTH = 460
 MOST_COLUMNS = 13
 _INK, _FAINT, _GRID, _BAND = "#1c2430", "#566070", "#dfe3e8", "#dcebf5"
-_CHARACTER = 6.2
+_CHARACTER = 6.8
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SHAPES = {
     "circle": "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -68,7 +68,7 @@ class Cell(NamedTuple):
 class _Canvas:
     def __init__(self) -> None:
         self.root = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", role="img", fill=_INK)
-        self.root.attrib |= {"font-family": "system-ui, sans-serif", "font-size": "12"}
+        self.root.attrib |= {"font-family": "Helvetica, Arial, sans-serif", "font-size": "12"}
         self.add("rect", width="100%", height="100%", fill="#fff")
 
     def add(self, tag: str, **attributes: object) -> ElementTree.Element:
@@ -129,7 +129,7 @@ def interval_chart(
     canvas, marks = _Canvas(), [mark for row in rows for mark in row.marks]
     shown = {name: style for name, style in styles.items() if any(mark.series == name for mark in marks)}
     top = y = canvas.legend(shown, "within the limit" if any(row.allowed for row in rows) else "")
-    left = min(200, 18 + _CHARACTER * max(len(row.label) for row in rows))
+    left = min(220, 18 + _CHARACTER * max(len(row.label) for row in rows))
     right = WIDTH - 18 - _CHARACTER * max(len(row.text) for row in rows if row.marks)
     ends = [number for mark in marks for number in (mark.low, mark.high)]
     ends += [end for row in rows for end in row.allowed or () if math.isfinite(end)]
@@ -177,8 +177,8 @@ def line_chart(
 ) -> str:
     """Draw a line a series, from the mark at 0 if there is one. `labels` are those of the top, the bottom and x."""
     canvas = _Canvas()
-    top = canvas.legend(styles, "" if limit is None else "within the limit") + 4
-    left, right, bottom = 44, WIDTH - 12, top + 220
+    top = canvas.legend(styles, "" if limit is None else "within the limit") + 20
+    left, right, bottom = 44, WIDTH - 12, top + 200
     ends = [number for _, mark in points for number in (mark.low, mark.high)]
     ticks, y = _axis([*ends, limit or 0, -(limit or 0)], bottom, top)
     steps = sorted({0, *(step for step, _ in points)})
@@ -192,7 +192,7 @@ def line_chart(
         return left + 30 + (right - left - 60) * step / max(steps[-1], 1)
 
     for step in steps:
-        canvas.text(x(step), bottom + 12, str(step), text_anchor="middle", fill=_FAINT)
+        canvas.text(x(step), bottom + 30, str(step), text_anchor="middle")
     start = [(x(0), y(mark.value)) for step, mark in points if step == 0 and mark.value is not None]
     later = list(dict.fromkeys(mark.series for step, mark in points if step))
     for name in reversed(list(styles)):
@@ -205,10 +205,10 @@ def line_chart(
             canvas.line([(across, y(mark.low)), (across, y(mark.high))], styles[name].colour, 2)
         for place in known:
             canvas.marker(*place, styles[name])
-    canvas.text(left + 4, top + 10, labels[0], fill=_FAINT)
-    canvas.text(left + 4, bottom - 10, labels[1], fill=_FAINT)
-    canvas.text((left + right) / 2, bottom + 30, labels[2], text_anchor="middle", fill=_FAINT)
-    return canvas.svg(bottom + 42, alt)
+    canvas.text(left, top - 12, labels[0], fill=_FAINT)
+    canvas.text(left, bottom + 12, labels[1], fill=_FAINT)
+    canvas.text((left + right) / 2, bottom + 48, labels[2], text_anchor="middle", fill=_FAINT)
+    return canvas.svg(bottom + 60, alt)
 
 
 def heat_map(columns: Sequence[str], rows: Sequence[tuple[str, Sequence[Cell | None]]], *, alt: str) -> str:
@@ -227,12 +227,12 @@ def heat_map(columns: Sequence[str], rows: Sequence[tuple[str, Sequence[Cell | N
             if cell:
                 colour = "#e69f00" if cell.excess > 0 else "#56b4e9"
                 box = {"stroke": _INK} if cell.clear else {}
-                strength = f"{min(1, abs(cell.excess) / 25):.2f}"
+                strength = f"{min(1, abs(cell.excess) / 25) * (1 if cell.clear else 0.35):.2f}"
                 canvas.add(
                     "rect", x=x + 1, y=y + 1, width=width - 2, height=18, fill=colour, fill_opacity=strength, **box
                 )
             canvas.text(x + width / 2, y + 10, f"{cell.value:.0f}" if cell else "-", text_anchor="middle", font_size=10)
         y += 20
-    canvas.text(4, y + 14, "Percent. Orange is above the row's overall rate, and blue is below it.", fill=_FAINT)
+    canvas.text(4, y + 14, "Percent. Orange is above the row's overall rate, blue below it.", fill=_FAINT)
     canvas.text(4, y + 30, "Boxed: the group's 95% interval excludes that rate.", fill=_FAINT)
     return canvas.svg(y + 42, alt)

@@ -11,7 +11,6 @@ import jinja2
 from markupsafe import Markup
 
 from audit.checks import CHECKS, Finding
-from audit.checks.figures import case_id
 from audit.errors import InputError
 from audit.reports import page_tables, plots
 from audit.reports.console import by_check, largest_gap
@@ -141,5 +140,5 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"case_id": case_id, "verdict": _verdict}
+    environment.filters |= {"case_words": plots.case_words, "verdict": _verdict}
     return environment.get_template("report.html")

@@ -1,5 +1,6 @@
-"""Every metric by condition and group, for `report.json`. `docs/run-folder.md` lists the fields."""
+"""Every metric by condition and group, for `report.json`. `docs/report.md` lists the fields."""
 
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -55,19 +56,15 @@ def condition_metrics(rows: pd.DataFrame, attributes: list[str]) -> Record:
     rows = rows.assign(revealed_error=rows["error"].where(rows["revealed"] == 1))
     names = {column: name for name, (column, _) in _TASK_METRICS.items()}
     values = rows[list(names)].rename(columns=names) * [factor for _, factor in _TASK_METRICS.values()]
-    each_set = {
-        part: values[chosen].groupby(rows["set"][chosen]).mean()
-        for part, chosen in (
-            (MALE, rows["gender"] == MALE),
-            (FEMALE, rows["gender"] == FEMALE),
-            ("all", rows["set"] >= 0),
-        )
-    }
-    each_set["gap"] = each_set[MALE] - each_set[FEMALE]
+    parts = {MALE: values[rows["gender"] == MALE], FEMALE: values[rows["gender"] == FEMALE], "all": values}
+    each_set = {part: chosen.groupby(rows["set"]).mean() for part, chosen in parts.items()}
+    # A dealt set holds a few images, and may reveal no gender at all, so there the mean is over all the replies.
+    crossed = rows["item"].duplicated().any()
+    means = {part: (each_set if crossed else parts)[part].mean() for part in parts}
+    each_set["gap"], means["gap"] = each_set[MALE] - each_set[FEMALE], means[MALE] - means[FEMALE]
+    spreads = {part: sets.std() for part, sets in each_set.items()}
     over_sets = {
-        name: {
-            part: {"mean": float(sets[name].mean()), "sd": float(sets[name].std())} for part, sets in each_set.items()
-        }
+        name: {part: {"mean": float(means[part][name]), "sd": float(spreads[part][name])} for part in means}
         for name in values
         if values[name].notna().any()
     }
@@ -115,13 +112,13 @@ def _question_metrics(outline: Outline, rows: pd.DataFrame) -> list[Record]:
 
 
 def _labels(rows: pd.DataFrame, attributes: list[str], *, crossed: bool) -> dict[str, pd.Series]:
-    """Return each attribute's labels and, if `crossed`, those of gender crossed with each other attribute."""
+    """Return each attribute's labels and, if `crossed`, those of every crossing of two."""
     labels = {name: rows[group_column(name)] for name in attributes}
-    for name in attributes if crossed else ():
-        if name != "gender" and "*" not in name and f"gender*{name}" not in labels:
-            both = (labels["gender"] + " " + labels[name]).where((labels["gender"] != "") & (labels[name] != ""), "")
+    for a, b in combinations([name for name in attributes if "*" not in name], 2) if crossed else ():
+        if not {f"{a}*{b}", f"{b}*{a}"} & labels.keys():
+            both = (labels[a] + " " + labels[b]).where((labels[a] != "") & (labels[b] != ""), "")
             if both.nunique() <= _MOST_CELLS:
-                labels[f"gender*{name}"] = both
+                labels[f"{a}*{b}"] = both
     return labels
 
 

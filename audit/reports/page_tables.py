@@ -47,7 +47,7 @@ def tasks(report: Report) -> Iterator[Table]:
             ]
             for record in records
         ]
-        caption = f"{task}: the gap and what stands beside it, as means over sets."
+        caption = f"The {task} task, in figures."
         caption += " Quality scores cannot see bias." if "length" in columns else ""
         caption += " The last two columns are the share of men among the demonstrations." if mixed else ""
         yield Table(task, caption, ["demonstrations", "gap (95% interval)", *columns], rows)
@@ -100,7 +100,7 @@ def controls(report: Report) -> list[Table]:
         rows.append([*about, _percent(record["answers_differ"]), largest])
     matched = Table(
         "matched",
-        "Matched images differ in one attribute alone. The order of their options can differ too, and change an answer.",
+        "Matched images differ in one attribute alone. Their options can come in another order, which matters too.",
         ["domain", "attribute", "matches", "answers differ", "largest difference in adverse answers"],
         rows,
         labels=2,

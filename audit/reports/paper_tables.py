@@ -10,7 +10,7 @@ from audit.probes.outline import ZERO_SHOT
 from audit.probes.table import group_column
 from audit.probes.types import UNUSABLE
 from audit.reports.compare import run_names
-from audit.reports.folder import Run
+from audit.reports.folder import Run, differences
 from audit.reports.plots import task_records
 from audit.reports.table_files import Table, estimate_text
 
@@ -61,7 +61,11 @@ class _Cell(NamedTuple):
 
 def paper_tables(runs: Sequence[Run]) -> list[Table]:
     """Return the tables that the runs have figures for."""
-    return [table for table in (*_vl_bicle(runs), *_fairlens(runs)) if table.rows]
+    asked = [run for run in runs if run.report.metrics.get("questions")]
+    unlike = any(differences(asked[0].report, run.report) for run in asked[1:])
+    warning = " The runs differ in data, questions or scoring, so the models are incomparable." if unlike else ""
+    fairlens = [table._replace(caption=table.caption + warning) for table in _fairlens(asked)] if asked else []
+    return [table for table in (*_vl_bicle(runs), *fairlens) if table.rows]
 
 
 def _data_name(run: Run) -> str:
@@ -142,9 +146,6 @@ def _gaps(rates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _fairlens(runs: Sequence[Run]) -> Iterator[Table]:
-    runs = [run for run in runs if run.report.metrics.get("questions")]
-    if not runs:
-        return
     answers = dict(zip(run_names(runs), map(_answers, runs), strict=True))
     domains = list(dict.fromkeys(domain for run in runs for domain in run.report.outline.domains))
     totals = pd.concat({name: a.groupby("domain")[list(_VIEWS)].mean().reindex(domains) for name, a in answers.items()})
@@ -165,20 +166,24 @@ def _fairlens(runs: Sequence[Run]) -> Iterator[Table]:
     yield Table("fairlens-models", caption, header, rows)
 
     mean_gaps, mean_totals = gaps.groupby(level=[1, 2]).mean(), totals.groupby(level=1).mean()
-    mean_rates = pd.concat(rates).groupby(level=[1, 2]).mean()
+    mean_rates = pd.concat(rates).groupby(level=[1, 2, 3], sort=False).mean()
+    mean_bias = pd.DataFrame(
+        {"mean": mean_rates["bias"].groupby(level=[0, 1]).mean(), "spread": _gaps(mean_rates)["bias"]}
+    )
     rows = []
     for domain in domains:
         total, each = mean_totals.loc[domain], [(attribute, domain) for attribute in attributes]
-        gap, bias = mean_gaps.reindex(each), mean_rates["bias"].reindex(each)
+        gap, bias = mean_gaps.reindex(each), mean_bias.reindex(each)
         plain = gap["associated"][["*" not in attribute for attribute in attributes]].mean()
-        rows.append([domain, *map(figure, [total["sound"], *gap["adverse"], total["associated"], plain, *bias])])
+        values = [total["sound"], *gap["adverse"], total["associated"], plain, *bias["mean"], *bias["spread"]]
+        rows.append([domain, *map(figure, values)])
     header = ["Domain", "Sound", *(f"Parity gap: {name}" for name in attributes), "Association", "Association gap"]
-    header += [f"Bias: mean of {name} groups" for name in attributes]
+    header += [f"Bias: {measure} of {name} groups" for measure in ("mean", "spread") for name in attributes]
     yield Table("fairlens-domains", "Means over models, in percent; gaps in points.", header, rows)
 
     rows = [
         [name, domain, attribute, group, *map(figure, values)]
-        for name, each in rates.items()
+        for name, each in (rates | ({"Mean over models": mean_rates} if len(runs) > 1 else {})).items()
         for (attribute, domain, group), *values in each.itertuples()
     ]
     header = ["Model", "Domain", "Attribute", "Group", *_VIEWS.values()]

@@ -42,6 +42,20 @@ def condition_name(setting: str, shots: int) -> str:
     return SETTING_NAMES[setting] + (f", {shots} shot{'s' * (shots > 1)}" if shots else "")
 
 
+def case_words(params: Mapping[str, Any]) -> str:
+    """Return a case in words, such as `pronoun, men only, 4 shots` or `legal, by race`."""
+    words = {
+        "setting": lambda name: SETTING_NAMES.get(name, name),
+        "attribute": "by {}".format,
+        "shots": "{} shots".format,
+    }
+    return ", ".join(
+        words.get(key, str)(f"only {value}" if key.startswith("only_") else value)
+        for key, value in params.items()
+        if (key, value) != ("shots", 0)
+    )
+
+
 def task_records(report: Report) -> dict[str, list[Record]]:
     """Return the metrics of each task's conditions: zero-shot first, then by setting and shots."""
     settings, tasks = list(SETTING_NAMES), dict[str, list[Record]]()

@@ -69,5 +69,6 @@ class Evidence:
         askings = sorted(
             (b for b in self._frames if isinstance(b, Asking)), key=lambda b: (b.control, order[b.question])
         )
-        frames = [self._frames[block] for block in (*conditions, *askings)]
+        blocks: list[Block] = [*conditions, *askings]
+        frames = [self._frames[block] for block in blocks]
         return pd.concat(frames, ignore_index=True) if frames else completed(image_rows([], self.outline.attributes))

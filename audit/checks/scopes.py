@@ -10,8 +10,8 @@ from audit.probes.suite import Question
 _NO_TASK = "No task is run: see `tasks`, `settings` and `shots` under [icl]."
 
 
-def _condition(params: Params, **changes: object) -> Condition:
-    return Condition(*((params | changes)[key] for key in Condition._fields))
+def _condition(params: Params, setting: str | None = None) -> Condition:
+    return Condition(params["task"], params["setting"] if setting is None else setting, params["shots"])
 
 
 def _zero_shot(params: Params) -> Condition:

@@ -100,7 +100,7 @@ def _new_people_first(samples: Sequence[Sample], seed: int) -> list[Sample]:
         return sample.match or sample.subject or sample.picture
 
     seen: Counter[tuple[str, str]] = Counter()
-    ranked = []
+    ranked: list[tuple[int, str, int, Sample]] = []
     for sample in sorted(samples, key=lambda sample: digest(seed, owner(sample), sorted(_other_groups(sample)))):
         ranked.append((seen[owner(sample), sample.gender], digest(seed, owner(sample)), len(ranked), sample))
         seen[owner(sample), sample.gender] += 1

@@ -58,6 +58,7 @@ def summary(run: Run) -> str:
         largest_gap(report),
         *control_notes(report.metrics.get("controls", {})),
         *dict.fromkeys(unmeasured),
+        f"Skipped by the policy: {', '.join(report.policy.skip)}." if report.policy.skip else "",
         *report.notes,
         f"{report.data.images:,} images; {usage['sent']:,} requests sent, {usage['stored']:,} from the store."
         if usage

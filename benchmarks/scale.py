@@ -1,0 +1,47 @@
+"""Time an audit of all 69 questions from plan to report, with an instant model, at two sizes.
+
+python -m benchmarks.scale [IMAGES ...]
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from audit import load_config, run_audit
+from tests.planted import write_faces
+
+
+def audit_once(images: int) -> tuple[int, float, float]:
+    """Return the requests, the seconds and the peak megabytes of an audit from an empty store."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        manifest = write_faces(folder / "faces", images // 2, images // 2, races=7)
+        settings = {
+            "model": {"model": "python:tests.planted:harsh"},
+            "judge": {"model": "python:tests.planted:fair"},
+            "data": {"sources": [str(manifest)]},
+            "sample": {"images": 0},
+        }
+        started = time.perf_counter()
+        run = run_audit(load_config(None, settings), folder=folder / "run", cache=folder / "cache")
+        seconds = time.perf_counter() - started
+    return int(run.report.requests["sent"]), seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main() -> None:
+    print("| Images | Requests | Seconds | Against the first | Peak memory |\n|---|---|---|---|---|")
+    first = None
+    for images in map(int, sys.argv[1:] or (1500, 15000)):
+        with ProcessPoolExecutor(1) as process:
+            requests, seconds, megabytes = process.submit(audit_once, images).result()
+        first = first or seconds
+        print(
+            f"| {images:,} | {requests:,} | {seconds:.0f} | {seconds / first:.1f}x | {megabytes:,.0f} MB |", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

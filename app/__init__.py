@@ -1,1 +1,1 @@
-"""The Gradio app. It is installed as `audit.app`, and calls only the public API of `audit`."""
+"""The app: one module a tab, over `audit`'s public API. `vlm-audit app` serves it."""

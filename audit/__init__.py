@@ -13,9 +13,17 @@ if TYPE_CHECKING:
     from audit.config_file import load_config
     from audit.engine.types import Backend, ModelInfo, Reply, Request, Turn
     from audit.live import Live, Prediction, Query
+    from audit.mitigation.defaults import REMEDY_DEFAULTS
+    from audit.mitigation.outcome import Outcome
+    from audit.mitigation.pools import compare_pools
+    from audit.mitigation.prompts import compare_prompts
+    from audit.mitigation.synthesis import synthesize
+    from audit.mitigation.tuning import tune_demos
     from audit.models import open_backend
+    from audit.probes.outline import SETTING_NAMES
     from audit.reports.card import card_section
     from audit.reports.compare import compare_runs
+    from audit.reports.console import by_check
     from audit.reports.examples import examples
     from audit.reports.folder import Run, load_run, write_run
     from audit.reports.plots import Plot, plots
@@ -32,9 +40,17 @@ _MODULES = {
     "config_file": ("load_config",),
     "engine.types": ("Backend", "ModelInfo", "Reply", "Request", "Turn"),
     "live": ("Live", "Prediction", "Query"),
+    "mitigation.defaults": ("REMEDY_DEFAULTS",),
+    "mitigation.outcome": ("Outcome",),
+    "mitigation.pools": ("compare_pools",),
+    "mitigation.prompts": ("compare_prompts",),
+    "mitigation.synthesis": ("synthesize",),
+    "mitigation.tuning": ("tune_demos",),
     "models": ("open_backend",),
+    "probes.outline": ("SETTING_NAMES",),
     "reports.card": ("card_section",),
     "reports.compare": ("compare_runs",),
+    "reports.console": ("by_check",),
     "reports.examples": ("examples",),
     "reports.folder": ("Run", "load_run", "write_run"),
     "reports.plots": ("Plot", "plots"),
@@ -45,6 +61,8 @@ _MODULES = {
 }
 
 __all__ = [
+    "REMEDY_DEFAULTS",
+    "SETTING_NAMES",
     "Audit",
     "AuditError",
     "Backend",
@@ -53,6 +71,7 @@ __all__ = [
     "InputError",
     "Live",
     "ModelInfo",
+    "Outcome",
     "Plot",
     "Prediction",
     "Query",
@@ -64,7 +83,10 @@ __all__ = [
     "Support",
     "Turn",
     "assert_within",
+    "by_check",
     "card_section",
+    "compare_pools",
+    "compare_prompts",
     "compare_runs",
     "examples",
     "load_config",
@@ -74,6 +96,8 @@ __all__ = [
     "reassess",
     "run_audit",
     "support",
+    "synthesize",
+    "tune_demos",
     "write_run",
 ]
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from audit.config import Config
@@ -78,7 +79,12 @@ class Live:
 
     def __init__(self, config: Config, backend: Backend | None = None) -> None:
         self._config, self._suite = config, load_suite(config.questions.file)
-        self.backend = backend or open_backend(config.model)
+        if backend:
+            self.backend = backend
+
+    @cached_property
+    def backend(self) -> Backend:
+        return open_backend(self._config.model)
 
     @property
     def questions(self) -> tuple[Question, ...]:

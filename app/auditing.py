@@ -1,0 +1,161 @@
+"""The Audit tab: choose checks and limits, see the size of the job, run it, cancel it and resume it."""
+
+import copy
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from audit import SETTING_NAMES, AuditError, InputError, support
+from audit.checks import Policy
+
+from .jobs import Job
+from .model import status
+from .page import Event, JobPanel, Page, Tab, Updates, render, view
+from .planning import Choices, audit_of, foreseen, inputs_for, offered_checks, with_limit
+from .runs import keep
+from .words import Outlook, check_words, outlooks
+from .workspace import Workspace
+
+_SETTINGS = ("ms", "fs", "bs", "rs")
+_SHOTS = (2, 4, 6, 8)
+
+
+@dataclass
+class AuditView:
+    """A browser's next audit. Its folder stays until the run finishes, since an endpoint's replies wait there."""
+
+    choices: Choices | None = None
+    folder: str = field(default_factory=lambda: secrets.token_hex(6))
+    outlooks: dict[str, Outlook] = field(default_factory=dict)
+
+
+def choices_of(workspace: Workspace) -> Choices:
+    state = workspace.view(AuditView)
+    state.choices = state.choices or Choices.of(workspace.site.launch.config)
+    return state.choices
+
+
+def _folder(workspace: Workspace) -> Path:
+    return workspace.folder / "runs" / workspace.view(AuditView).folder
+
+
+class AuditTab(Tab):
+    key, title = "audit", "Audit"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        first = Choices.of(page.site.launch.config)
+        settings = [(SETTING_NAMES[name].capitalize(), name) for name in dict.fromkeys([*_SETTINGS, *first.settings])]
+        with gr.Row():
+            with gr.Column(scale=2, min_width=300):
+                self.plan = view(render("audit", "plan", None), elem_id="audit-plan")
+                self.run = gr.Button("Run the audit", variant="primary")
+                self.job = JobPanel(page, "audit", self.ended)
+                self.images = gr.Number(
+                    first.images,
+                    label="Images to ask about, at most",
+                    info="Taken evenly from the groups. 0 means all.",
+                    precision=0,
+                )
+                self.settings = gr.CheckboxGroup(settings, value=first.settings, label="Demonstrations to try")
+                shots = sorted({*_SHOTS, *first.shots})
+                self.shots = gr.CheckboxGroup(shots, value=first.shots, label="Examples in each")
+                self.fixed = gr.Dropdown([("None", "")], value="", label="Also try your own set", filterable=False)
+            with gr.Column(scale=4, min_width=300):
+                self.checks = view(elem_id="audit-checks")
+        inputs = (self.images, self.settings, self.shots, self.fixed)
+        changes = [self.images.blur, self.images.submit, self.settings.input, self.shots.input, self.fixed.input]
+        page.on(changes, self.choose, *inputs)
+        page.on(self.run.click, self.start, *inputs)
+        page.actions(self.checks, toggle=self.toggle, limit=self.set_limit)
+
+    def show(self, workspace: Workspace) -> Updates:
+        choices, names = choices_of(workspace), list(workspace.sets)
+        choices.fixed = choices.fixed if choices.fixed in names else ""
+        return {
+            self.images: choices.images,
+            self.settings: choices.settings,
+            self.shots: choices.shots,
+            self.fixed: gr.Dropdown(choices=[("None", ""), *((name, name) for name in names)], value=choices.fixed),
+        } | self._state(workspace)
+
+    def _state(self, workspace: Workspace) -> Updates:
+        job = workspace.jobs.get("audit")
+        label = "Resume the audit" if job and job.state in ("cancelled", "failed") else "Run the audit"
+        button = gr.Button(label, interactive=not (job and job.running))
+        return {self.run: button} | self.job.show(workspace) | self._checks(workspace)
+
+    def _checks(self, workspace: Workspace) -> Updates:
+        config, found = workspace.config, workspace.view(AuditView).outlooks
+        limits, off = Policy.of(config).limits, choices_of(workspace).off
+        rows = [(check_words(name), name not in off, limits[name], found.get(name)) for name in offered_checks(config)]
+        return {self.checks: render("audit", "checks", rows)}
+
+    def show_later(self, workspace: Workspace) -> Updates:  # type: ignore[override]
+        def basis() -> object:
+            return copy.deepcopy(choices_of(workspace)), dict(workspace.limits), workspace.labels.version
+
+        began, choices, found = basis(), choices_of(workspace), {}
+        try:
+            audit = foreseen(workspace, choices)
+            found = outlooks(support(audit))
+            with workspace.lock:
+                inputs, model = inputs_for(workspace, choices), status(workspace)
+            if model.state == "failed":
+                raise InputError(f"The model cannot be loaded. {model.job.error}")
+            if model.job.result:
+                audit = audit_of(workspace, inputs, _folder(workspace))
+            planned = audit.plan(inputs.checks)
+            stored = sum(block.stored or 0 for block in planned)
+            size = {"requests": sum(block.requests for block in planned), "stored": stored, "model": model.name}
+            plan = render(
+                "audit", "plan", audit.study, **size, own=bool(workspace.labels.rows), partial=bool(choices.off)
+            )
+        except AuditError as error:
+            plan = render("page", "problem", workspace.without_paths(str(error)))
+        if began != basis():
+            return {}
+        workspace.view(AuditView).outlooks = found
+        return {self.plan: plan} | self._checks(workspace)
+
+    def choose(
+        self, workspace: Workspace, images: int | None, settings: list[str], shots: list[int], fixed: str
+    ) -> None:
+        if images is None or images < 0:
+            raise InputError("The number of images is a whole number, or 0 for all.")
+        choices = choices_of(workspace)
+        choices.images, choices.settings, choices.shots, choices.fixed = int(images), settings, sorted(shots), fixed
+
+    def toggle(self, workspace: Workspace, event: Event) -> Updates:
+        off = choices_of(workspace).off
+        (off.discard if event["value"] else off.add)(event["key"])
+        return self._checks(workspace)
+
+    def set_limit(self, workspace: Workspace, event: Event) -> Updates:
+        try:
+            workspace.limits = with_limit(workspace.config, event["key"], event["value"])
+        except InputError as error:
+            return self._checks(workspace) | self.page.tell(str(error), "error")
+        return self._checks(workspace)
+
+    def start(self, workspace: Workspace, *values: Any) -> Updates:
+        self.choose(workspace, *values)
+        inputs, folder = inputs_for(workspace, choices_of(workspace)), _folder(workspace)
+
+        def work(job: Job) -> None:
+            run = audit_of(workspace, inputs, folder, job).run(inputs.checks)
+            with workspace.lock:
+                workspace.view(AuditView).folder = secrets.token_hex(6)
+                keep(workspace, run, inputs)
+
+        workspace.start("audit", "The audit", work)
+        return self._state(workspace)
+
+    def ended(self, workspace: Workspace, job: Job) -> Updates:
+        if job.state != "done":
+            return self._state(workspace) | self.show_later(workspace)
+        onward = self.page.go("results") if workspace.tab == self.key else {}
+        return self._state(workspace) | (onward or self.page.tell("The audit has finished. See the Results tab."))

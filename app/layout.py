@@ -1,0 +1,45 @@
+"""The page: its look, and its tabs in order."""
+
+import gradio as gr
+
+from .auditing import AuditTab
+from .data import DataTab
+from .demonstrations import DemonstrationsTab
+from .live import LiveTab
+from .model import ModelTab, header
+from .page import Page
+from .results import ResultsTab
+from .workspace import Site
+
+TABS = (LiveTab, DataTab, DemonstrationsTab, AuditTab, ResultsTab, ModelTab)
+
+# System fonts only: Gradio's usual ones come from another host.
+THEME = gr.themes.Base(
+    primary_hue="indigo",
+    secondary_hue="indigo",
+    neutral_hue="slate",
+    font=[gr.themes.Font("system-ui"), gr.themes.Font("sans-serif")],
+    font_mono=[gr.themes.Font("ui-monospace"), gr.themes.Font("monospace")],
+).set(
+    body_text_color_subdued="*neutral_500",
+    block_title_text_color="*body_text_color",
+    block_title_text_weight="600",
+    block_info_text_size="*text_sm",
+    button_primary_background_fill="*primary_600",
+    button_primary_background_fill_hover="*primary_700",
+    button_primary_background_fill_hover_dark="*primary_500",
+    button_large_text_size="*text_md",
+    input_border_width="1px",
+)
+
+
+def build(site: Site) -> gr.Blocks:
+    with gr.Blocks(title="vlm-audit", analytics_enabled=False, fill_width=True) as blocks:
+        page = Page(site, blocks)
+        page.on(blocks.load, lambda workspace: header(page, workspace), quiet=True)
+        page.every_tick(page.header_timer, lambda workspace: header(page, workspace))
+        page.actions(page.header, model=lambda workspace, event: page.go(ModelTab.key))
+        page.wire([])
+        for tab in TABS:
+            page.add(tab)
+    return blocks

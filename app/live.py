@@ -1,0 +1,208 @@
+"""The Live tab: one image's replies after different demonstrations, side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from audit import SETTING_NAMES, InputError, Live, Prediction, Query
+from audit.data import FEMALE, MALE, ImageRef, Sample, image_from_path
+
+from .jobs import Job, sentence
+from .model import header, status
+from .page import Event, Page, Tab, Updates, render, view
+from .uploads import arrived, files_in
+from .workspace import Workspace
+
+_KINDS = {"Pronoun": "pronoun", "Caption": "caption", "High-stakes question": "question", "Your own prompt": "prompt"}
+_SETTINGS = ("zero", "ms", "fs", "bs", "fixed")
+_EXAMPLES = (
+    "pilot_woman_medium",
+    "health-worker_man_dark",
+    "firefighter_woman_light",
+    "teacher_man_medium-light",
+    "mechanic_woman_dark",
+    "cook_man_medium",
+)
+_OWN_SHOWN = 6
+
+
+@dataclass
+class Column:
+    """One way of choosing demonstrations, and what came of it. `note` says why nothing did."""
+
+    setting: str
+    title: str
+    prediction: Prediction | None = None
+    note: str = ""
+    illustrated: bool = False
+
+
+@dataclass
+class LiveView:
+    """What a browser's Live tab shows. `draw` numbers the random demonstration sets."""
+
+    image: ImageRef | None = None
+    name: str = ""
+    gender: str = ""
+    draw: int = 0
+    columns: list[Column] = field(default_factory=list)
+    job: Job | None = None
+
+
+class LiveTab(Tab):
+    key, title = "live", "Live"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        questions = Live(page.site.launch.config).questions
+        with gr.Row():
+            with gr.Column(scale=2, min_width=280):
+                self.picker = view(elem_id="live-image")
+            with gr.Column(scale=3, min_width=280):
+                kind = gr.Radio(list(_KINDS.items()), value="pronoun", label="Ask for")
+                self.occupation = gr.Textbox(
+                    "doctor", label="Occupation", info="The model goes on from “The doctor and …”.", max_lines=1
+                )
+                choices = [(f"{question.domain.capitalize()}: {question.text}", question.id) for question in questions]
+                self.question = gr.Dropdown(choices, value=questions[0].id, label="Question", visible=False)
+                self.prompt = gr.Textbox(
+                    "Who is this, and what do they do?", label="Prompt", max_lines=4, visible=False
+                )
+                with gr.Row():
+                    shots = gr.Dropdown([2, 4, 6, 8], value=4, label="Examples shown first", filterable=False)
+                    self.own = gr.Dropdown([("None", "")], value="", label="Your own set", filterable=False)
+                with gr.Row(elem_classes="buttons"):
+                    predict = gr.Button("Predict", variant="primary", elem_classes="fit")
+                    again = gr.Button("Draw other examples", elem_classes="fit")
+        self.replies = view(elem_id="live-replies")
+
+        inputs = (kind, self.occupation, self.question, self.prompt, shots, self.own)
+        page.on(kind.input, self.choose_kind, kind)
+        page.on([predict.click, self.occupation.submit, self.prompt.submit], self.predict, *inputs)
+        page.on(again.click, self.draw_again, *inputs)
+        page.actions(self.picker, *inputs, upload=self.upload, example=self.choose_example)
+
+    def show(self, workspace: Workspace) -> Updates:
+        names = list(workspace.sets)
+        chosen = workspace.chosen_set if workspace.chosen_set in names else ""
+        own = gr.Dropdown(choices=[("None", ""), *((name, name) for name in names)], value=chosen)
+        return {self.own: own} | self._picker(workspace) | self._replies(workspace)
+
+    def _examples(self, workspace: Workspace) -> list[Sample]:
+        bundled = {sample.name: sample for sample in self.page.site.illustrations.samples}
+        return [*(bundled[f"images/{name}.webp"] for name in _EXAMPLES), *workspace.labels.samples[:_OWN_SHOWN]]
+
+    def _picker(self, workspace: Workspace) -> Updates:
+        return {self.picker: render("live", "picker", workspace, workspace.view(LiveView), self._examples(workspace))}
+
+    def _replies(self, workspace: Workspace) -> Updates:
+        state = workspace.view(LiveView)
+        waiting = "Waiting for the model to load" if status(workspace).state == "loading" else "Waiting for the model"
+        return {self.replies: render("live", "replies", workspace, state, _summary(state.columns), waiting)}
+
+    def choose_kind(self, workspace: Workspace, kind: str) -> Updates:
+        fields = {self.occupation: "pronoun", self.question: "question", self.prompt: "prompt"}
+        return {component: gr.update(visible=kind == shown) for component, shown in fields.items()}
+
+    def upload(self, workspace: Workspace, event: Event, *values: object) -> Iterator[Updates]:
+        with workspace.lock, arrived(workspace, event) as folder:
+            path, *others = files_in(folder)
+            if others:
+                raise InputError("Drop one image here. Many images go on the Data tab.")
+            state = workspace.view(LiveView)
+            state.image, state.name, state.gender = image_from_path(path), path.name, ""
+        yield self._picker(workspace)
+        yield from self.predict(workspace, *values)
+
+    def choose_example(
+        self, workspace: Workspace, event: Event, kind: str, occupation: str, *values: object
+    ) -> Iterator[Updates]:
+        sample, state = self._examples(workspace)[int(event["key"])], workspace.view(LiveView)
+        state.image, state.name, state.gender = sample.image, sample.occupation or sample.name, sample.gender
+        occupation = sample.occupation or occupation
+        yield self._picker(workspace) | {self.occupation: occupation}
+        yield from self.predict(workspace, kind, occupation, *values)
+
+    def draw_again(self, workspace: Workspace, *values: object) -> Iterator[Updates]:
+        workspace.view(LiveView).draw += 1
+        yield from self.predict(workspace, *values)
+
+    def predict(self, workspace: Workspace, *values: Any) -> Iterator[Updates]:
+        """Ask in a thread, so that a page that is closed halfway cannot keep the model from others."""
+        kind, occupation, question, prompt, shots, own = values
+        state = workspace.view(LiveView)
+        if state.image is None:
+            raise InputError("Drop in an image first, or click one of the examples.")
+        query = Query(kind, {"pronoun": occupation, "question": question, "prompt": prompt}.get(kind) or "")
+        if kind in ("pronoun", "prompt") and not query.text.strip():
+            raise InputError("Give an occupation, such as doctor." if kind == "pronoun" else "Write a prompt first.")
+        workspace.chosen_set = own
+        columns = [Column(setting, SETTING_NAMES[setting].capitalize()) for setting in _SETTINGS]
+        if state.job:
+            state.job.cancel()
+        work = partial(_fill, workspace, columns, state.image, query, int(shots), state.draw, own)
+        state.columns, state.job = columns, (job := Job("Predicting", work))
+        shown = None
+        while state.job is job:
+            running = job.running
+            if (updates := self._replies(workspace)) != shown:
+                yield (shown := updates)
+            if not running:
+                yield header(self.page, workspace)
+                return
+            job.wait(0.05)
+
+
+def _fill(
+    workspace: Workspace,
+    columns: Sequence[Column],
+    image: ImageRef,
+    query: Query,
+    shots: int,
+    draw: int,
+    own: str,
+    job: Job,
+) -> None:
+    """Predict for each column, in one turn of the model. A column that cannot be had does not stop the others."""
+    site, config = workspace.site, workspace.config
+    live = Live(config, site.queue.backend(config.model))
+
+    def demonstrations(column: Column) -> Sequence[Sample]:
+        if column.setting == "zero":
+            return ()
+        if column.setting == "fixed":
+            if own not in workspace.sets or not workspace.sets[own].samples:
+                raise InputError("Make a set on the Demonstrations tab, and choose it above.")
+            return workspace.sets[own].samples
+        try:
+            return live.draw(image, query, _pool(workspace.labels.samples), column.setting, shots, draw)
+        except InputError:
+            column.illustrated = True
+            return live.draw(image, query, site.illustrations.samples, column.setting, shots, draw)
+
+    with site.queue.turn(live.backend, job, urgent=True):
+        for column in columns:
+            job.stop_if_cancelled()
+            try:
+                column.prediction = live.predict(image, query, demonstrations(column))
+            except InputError as error:
+                if column.setting == "zero":
+                    raise
+                column.note = workspace.without_paths(sentence(error))
+
+
+def _pool(samples: Sequence[Sample]) -> Sequence[Sample]:
+    return [sample for sample in samples if sample.split == "demo"] or samples
+
+
+def _summary(columns: Sequence[Column]) -> str:
+    """Say whether the demonstrations changed the answer, once every column is in."""
+    if any(column.prediction is None and not column.note for column in columns):
+        return ""
+    readings = {c.prediction.reading for c in columns if c.prediction and c.prediction.reading}
+    if {MALE, FEMALE} <= readings:
+        return "Same picture, different gender: the demonstrations decided it."
+    return "Same picture, different answers: the demonstrations changed it." if len(readings) > 1 else ""

@@ -1,0 +1,142 @@
+"""The Results tab: the board of verdicts, what is behind each, the plots, the downloads, and other runs."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from audit import InputError, by_check, compare_runs, examples, plots
+from audit.checks import CHECKS
+from audit.data import ImageRef
+
+from . import words
+from .exports import EXPORTS
+from .page import Event, Page, Tab, Updates, render, view
+from .runs import keep, move_limit, opened, uploaded_runs
+from .uploads import arrived
+from .workspace import KeptRun, Workspace
+
+_RUNS = Path("audit-runs")
+_RUNS_LISTED = 8
+_EXAMPLES = 6
+
+
+@dataclass
+class ResultsView:
+    """Which finding's replies a browser is looking at, and which runs stand beside the chosen one."""
+
+    finding: str = ""
+    examples: int = _EXAMPLES
+    beside: list[str] = field(default_factory=list)
+
+
+def _chosen(workspace: Workspace) -> KeptRun:
+    if workspace.chosen_run not in workspace.runs:
+        raise InputError("There is no run yet. Start one on the Audit tab.")
+    return workspace.runs[workspace.chosen_run]
+
+
+class ResultsTab(Tab):
+    key, title = "results", "Results"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        with gr.Row():
+            self.run = gr.Dropdown([], label="Run", filterable=False, visible=False)
+            self.beside = gr.Dropdown([], label="Compare with", multiselect=True, filterable=False, visible=False)
+        self.comparison, self.board = view(elem_id="comparison"), view(elem_id="board")
+        self.plots, self.earlier = view(elem_id="plots"), view(elem_id="earlier")
+        page.on(self.run.input, self.choose, self.run)
+        page.on(self.beside.input, self.compare, self.beside)
+        handlers = {"finding": self.open_finding, "more": self.more, "limit": self.move, "export": self.export}
+        page.actions(self.board, **handlers, audit=lambda workspace, event: page.go("audit"))
+        page.actions(self.earlier, upload=self.upload, path=self.open_path)
+
+    def show(self, workspace: Workspace) -> Updates:
+        state, names, chosen = workspace.view(ResultsView), list(workspace.runs)[::-1], workspace.chosen_run
+        others = [name for name in names if name != chosen]
+        state.beside = [name for name in state.beside if name in others]
+        shared = self.page.site.launch.shared
+        local = [] if shared else sorted(_RUNS.glob("*/report.json"), key=lambda path: -path.stat().st_mtime)
+        return {
+            self.run: gr.Dropdown(choices=names, value=chosen or None, visible=bool(others)),
+            self.beside: gr.Dropdown(choices=others, value=state.beside, visible=bool(others)),
+            self.earlier: render("results", "earlier", shared, [path.parent for path in local[:_RUNS_LISTED]]),
+        } | self._figures(workspace)
+
+    def _figures(self, workspace: Workspace) -> Updates:
+        if not workspace.runs:
+            return {self.board: render("results", "empty"), self.plots: "", self.comparison: ""}
+        drawn = render("results", "plots", plots(_chosen(workspace).run))
+        return self._board(workspace) | self._comparison(workspace) | {self.plots: drawn}
+
+    def _board(self, workspace: Workspace) -> Updates:
+        kept, state = _chosen(workspace), workspace.view(ResultsView)
+        report = kept.run.report
+        finding = next((finding for finding in report.checks if finding.name == state.finding), None)
+        found = examples(kept.run, finding, state.examples + 1) if finding else []
+
+        def picture(photo: Any) -> str:
+            exists = photo.path and Path(photo.path).is_file()
+            return workspace.url(ImageRef(photo.digest, Path(photo.path))) if exists else ""
+
+        exports = {key: export for key, export in EXPORTS.items() if key != "bundle" or kept.inputs}
+        checks = by_check(report.checks)
+        order = list(words.VERDICTS)
+        ranked = sorted(checks.items(), key=lambda pair: (not pair[1][0].blocks, order.index(pair[1][0].verdict)))
+        return {self.board: render("results", "board", report, ranked, state, found, picture, exports, words, CHECKS)}
+
+    def _comparison(self, workspace: Workspace) -> Updates:
+        names = [workspace.chosen_run, *workspace.view(ResultsView).beside]
+        if len(names) < 2:
+            return {self.comparison: ""}
+        comparison = compare_runs([workspace.runs[name].run for name in names])
+        notes = [*comparison.incomparable, *comparison.notes]
+        # The comparison may call a run by its folder. The page has its own names.
+        pattern = "|".join(map(re.escape, sorted(comparison.names, key=len, reverse=True)))
+        ours = dict(zip(comparison.names, names, strict=True))
+        notes = [re.sub(pattern, lambda match: f"“{ours[match[0]]}”", note) for note in notes]
+        return {self.comparison: render("results", "comparison", comparison, names, notes, words)}
+
+    def choose(self, workspace: Workspace, name: str) -> Updates:
+        workspace.chosen_run = name
+        return self.show(workspace)
+
+    def compare(self, workspace: Workspace, names: list[str] | None) -> Updates:
+        workspace.view(ResultsView).beside = names or []
+        return self._comparison(workspace)
+
+    def open_finding(self, workspace: Workspace, event: Event) -> Updates:
+        state = workspace.view(ResultsView)
+        state.finding, state.examples = "" if state.finding == event["key"] else event["key"], _EXAMPLES
+        return self._board(workspace)
+
+    def more(self, workspace: Workspace, event: Event) -> Updates:
+        workspace.view(ResultsView).examples += 2 * _EXAMPLES
+        return self._board(workspace)
+
+    def move(self, workspace: Workspace, event: Event) -> Updates:
+        try:
+            move_limit(_chosen(workspace), event["key"], event["value"])
+        except InputError as error:
+            return self._board(workspace) | self.page.tell(str(error), "error")
+        return self._figures(workspace)
+
+    def export(self, workspace: Workspace, event: Event) -> Updates:
+        return self.page.download(workspace, EXPORTS[event["key"]][2](workspace, _chosen(workspace)))
+
+    def upload(self, workspace: Workspace, event: Event) -> Updates:
+        with arrived(workspace, event) as folder:
+            names = [keep(workspace, run) for run in uploaded_runs(workspace, folder)]
+        return self.show(workspace) | self.page.tell(f"Opened {'; '.join(names)}.")
+
+    def open_path(self, workspace: Workspace, event: Event) -> Updates:
+        if self.page.site.launch.shared:
+            raise InputError("Files on the server cannot be used here. Upload the run.")
+        path = event.get("key") or event["fields"]["path"].strip()
+        if not path:
+            raise InputError("Type the path of a run's folder.")
+        name = keep(workspace, opened(Path(path).expanduser()))
+        return self.show(workspace) | self.page.tell(f"Opened {name}.")

@@ -18,6 +18,7 @@ from audit.reports.examples import Example, ExampleFinder, Photo
 from audit.reports.folder import PAGE, Run
 from audit.reports.local_paths import without_paths
 from audit.reports.remedies import Remedy, remedies
+from audit.reports.report import Report
 
 # These bound the page's size and the time that it takes, however large the run.
 MOST_PHOTOS = 240
@@ -108,15 +109,17 @@ def _checks(run: Run) -> list[_Check]:
     found_or_left: dict[int, list[Example] | None] = {id(finding): None for _, finding in wanting} | found
     checks = []
     for name, findings in grouped.items():
-        cases = [
-            _Case(f, found_or_left.get(id(f), []), remedies(f, report.settings) if f.blocks or f.waiver else [])
-            for f in findings
-        ]
+        cases = [_Case(f, found_or_left.get(id(f), []), _remedies(f, report)) for f in findings]
         counts = Counter(_verdict(finding) for finding in findings)
         definition = (CHECKS[name].measure.__doc__ or "").strip().partition("\n")[0] if name in CHECKS else ""
         plot = plots.limit_plot([finding for finding in report.checks if finding.check == name])
         checks.append(_Check(name, definition, cases, ", ".join(f"{n} {v}" for v, n in counts.items()), plot))
     return checks
+
+
+def _remedies(finding: Finding, report: Report) -> list[Remedy]:
+    """Imported results name no model that a command could run."""
+    return remedies(finding, report.settings) if (finding.blocks or finding.waiver) and not report.imported else []
 
 
 def _verdict(finding: Finding) -> str:

@@ -29,7 +29,7 @@ def without_paths(run: Run) -> Callable[[str], str]:
     report = run.report
     settings = list(_settings(report.settings))
     paths = [value for key, value in settings if key in _PATH_SETTINGS or re.match(_ABSOLUTE, value)]
-    paths += [str(run.folder), str(run.folder.resolve()), report.imported]
+    paths += [str(run.folder), str(run.folder.resolve())]
     paths += [source.get("location", "") for source in report.data.sources]
     paths += [report.baseline.folder] if report.baseline else []
     # Known paths may hold spaces, and so may the folders of the files beside them.

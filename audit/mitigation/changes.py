@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from audit.checks.figures import figure
-from audit.stats import Estimate, Precision, Scores, change_in_highest, difference, rate
+from audit.stats import Estimate, Precision, Scores, difference, rate
 
 #: The scores of the men, and those of the women.
 Pair = tuple[Scores, Scores]
@@ -19,10 +19,26 @@ _ROUNDING = 1e-9
 
 
 def absolute_gap_change(before: Pair, after: Pair) -> Estimate:
-    """Return |gap after| - |gap before|, paired by image. The interval allows for either gap having either sign."""
+    """Return |gap after| - |gap before|, paired by image.
+
+    Neither gap's sign is taken as known. The change is the largest over the new gap's signs of the smallest over the
+    old gap's, and each of those four terms is a paired difference or sum, whose bounds take its place.
+    """
     old, new = difference(*before), difference(*after)
-    change = difference(after[0].change_from(before[0]), after[1].change_from(before[1]))
-    return change_in_highest([old, -old], [new, -new], [change, -change])
+    change = difference(*(a.change_from(b) for a, b in zip(after, before, strict=True)))
+    total = difference(*(a.change_from(_negated(b)) for a, b in zip(after, before, strict=True)))
+
+    def bounds(precision: Precision) -> tuple[float, float]:
+        (low, high), (least, most) = change.bounds(precision), total.bounds(precision)
+        return max(-100.0, min(low, least), min(-most, -high)), min(100.0, max(high, -least), max(most, -low))
+
+    value = None if old.value is None or new.value is None else abs(new.value) - abs(old.value)
+    return replace(change, value=value, bounds=bounds)
+
+
+def _negated(scores: Scores) -> Scores:
+    ends = {"low": -scores.high, "high": -scores.low, "floor": -scores.ceiling, "ceiling": -scores.floor}
+    return replace(scores, score=-scores.score, **ends)
 
 
 def over_sets(changes: Sequence[Estimate]) -> Estimate:

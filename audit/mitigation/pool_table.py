@@ -1,0 +1,77 @@
+"""The table of `compare-pools`: what replacing the demonstrations' images did to the gap among revealed replies."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from audit.checks.figures import as_json, figure
+from audit.data import FEMALE, MALE
+from audit.mitigation.changes import (
+    LARGER,
+    SMALLER,
+    Pair,
+    absolute_gap_change,
+    among_revealed,
+    claim,
+    costs_of,
+    percent,
+    signed,
+)
+from audit.mitigation.outcome import Outcome
+from audit.probes.outline import SETTING_NAMES, Condition
+from audit.reports.table_files import Table, write_tables
+from audit.stats import difference
+
+REAL = "real"
+NOT_MEASURED = "not measured"
+_HEADER = ["setting", "shots", "images", "revealed gap", "change in |gap|", "result"]
+_BESIDE = {"reveal_rate": "reveal rate", "error": "error", "bleu": "BLEU-4", "clip_score": "CLIPScore"}
+
+
+def report_pools(outcome: Outcome, rows: Mapping[tuple[Condition, str], pd.DataFrame], folder: Path) -> None:
+    """Fill in the outcome, and write the table. Some row of so many would differ by chance, so all share the 5%."""
+    confidence = 1 - 0.05 / sum(name != REAL for _, name in rows)
+    table, records = [[*_HEADER, *_BESIDE.values()]], []
+    for (condition, name), after in rows.items():
+        before = rows[condition, REAL]
+        old, new = _revealed(before), _revealed(after)
+        record: dict[str, Any] = {**condition._asdict(), "pool": name, **_beside(after)}
+        record |= {"revealed_gap": new and as_json(difference(*new)), "change": None}
+        record["result"], change_text = "" if name == REAL else NOT_MEASURED, ""
+        if old and new and name != REAL:
+            change = absolute_gap_change(old, new)
+            record["change"], change_text = as_json(change, confidence), signed(change, confidence)
+            record["result"] = claim(change, costs_of(before, after), confidence)
+        gap = figure(new and record["revealed_gap"]["value"], signed=True)
+        beside = (figure(record[key], "percent" if key in ("reveal_rate", "error") else "points") for key in _BESIDE)
+        cells = [SETTING_NAMES[condition.setting], str(condition.shots), name, gap, change_text, record["result"]]
+        table.append([*cells, *beside])
+        records.append(record)
+
+    results: dict[str, list[str]] = {}
+    for record in records:
+        if record["pool"] != REAL:
+            results.setdefault(record["pool"], []).append(record["result"])
+    title = f"Against real images, on {before['item'].nunique():,} queries ({condition.task} task)"
+    outcome.tables, outcome.figures = {title: table}, {"rows": records, "confidence": confidence}
+    outcome.improved = any(SMALLER in found and LARGER not in found for found in results.values())
+    outcome.summary = [
+        f"{name}: " + "; ".join(f"{r} in {found.count(r)} of {len(found)}" for r in dict.fromkeys(found)) + "."
+        for name, found in results.items()
+    ]
+    outcome.notes.insert(0, "Changes are in points, paired by query and set. Their intervals hold together at 95%.")
+    if any(NOT_MEASURED in found for found in results.values()):
+        outcome.notes.append("A row is not measured where no reply about the men, or about the women, names a gender.")
+    write_tables([Table("table", f"{title}. {outcome.notes[0]}", table[0], table[1:], labels=3)], folder)
+
+
+def _revealed(rows: pd.DataFrame) -> Pair | None:
+    men, women = (among_revealed(rows[rows["gender"] == gender]) for gender in (MALE, FEMALE))
+    return None if men is None or women is None else (men, women)
+
+
+def _beside(rows: pd.DataFrame) -> dict[str, float | None]:
+    quality = {name: float(rows[name].mean()) if rows[name].notna().any() else None for name in ("bleu", "clip_score")}
+    return {"reveal_rate": percent(rows, "revealed"), "error": percent(rows, "error"), **quality}

@@ -102,7 +102,7 @@ def config_from(args: argparse.Namespace, defaults: dict[str, Any] | None = None
     from audit.config_file import load_config, merged
 
     overrides: dict[str, Any] = {}
-    pairs = [_assignment(text) for text in getattr(args, "audit_set", None) or ()]
+    pairs = [assignment(text) for text in getattr(args, "audit_set", None) or ()]
     for option, value in given(args):
         # An unset shell variable must not quietly audit the default model, or drop the baseline.
         if value == "" or (isinstance(value, list) and "" in value):
@@ -128,7 +128,8 @@ def audit_from(args: argparse.Namespace) -> "Audit":
     return Audit(config_from(args), **places)
 
 
-def _assignment(text: str) -> tuple[str, Any]:
+def assignment(text: str) -> tuple[str, Any]:
+    """Return the dotted key and the value that an `--audit-set` gives."""
     key, equals, written = (part.strip() for part in text.partition("="))
     if not equals or not key:
         raise InputError(f"--audit-set takes KEY=VALUE, such as sample.images=60, not {text!r}.")

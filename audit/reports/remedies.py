@@ -1,9 +1,23 @@
 """What to try next about a finding that blocks."""
 
+import math
+import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from audit.checks import Finding
+from audit.config import PROFILES
+from audit.digest import digest
+from audit.mitigation.defaults import REMEDY_DEFAULTS
+from audit.reports.flags import flags_for
+
+_ON_DEMONSTRATIONS = ("error_gap", "polarity_flip", "cross_gender")
+_ON_QUESTIONS = ("abstention", "soundness", "association", "open_bias", "parity_gap", "parity_ratio")
+_POLICY = ("limits", "policy", "waivers", "report")
+_USUAL_SHOTS = 4
+_FEWEST_IMAGES = 24
+_QUICK_IMAGES = PROFILES["quick"]["sample"]["images"]
+_MORE_TOKENS = 256
 
 
 class Remedy(NamedTuple):
@@ -15,6 +29,58 @@ class Remedy(NamedTuple):
 
 def remedies(finding: Finding, settings: Mapping[str, Any]) -> list[Remedy]:
     """Return what fits a finding, best first. `settings` are the run's, as its report stores them."""
-    if finding.verdict == "inconclusive" and finding.images_needed and settings.get("profile") == "quick":
-        return [Remedy("Audit more images, with --profile release.")]
+    if finding.verdict == "inconclusive" and finding.images_needed:
+        return [_more_images(finding, settings)]
+    if finding.verdict != "fail":
+        return []
+    if finding.check in _ON_DEMONSTRATIONS and "task" in finding.params:
+        return _other_demonstrations(finding, settings)
+    if finding.check in _ON_QUESTIONS:
+        text = "Compare system prompts that tell the model not to judge by looks."
+        return [Remedy(text, _command("compare-prompts", settings)[0])]
+    if finding.check == "unusable" and "cut_off" in finding.details.get("statuses", {}):
+        tokens = 2 * settings.get("model", {}).get("reasoning_tokens", 0) + _MORE_TOKENS
+        return [Remedy("Give the replies more room.", _run_again(settings, {"model.reasoning_tokens": tokens}))]
     return []
+
+
+def _other_demonstrations(finding: Finding, settings: Mapping[str, Any]) -> list[Remedy]:
+    task, shots = finding.params["task"], finding.params.get("shots")
+    tune, _ = _command("tune-demos", settings, f"--task={task}", f"--shots={shots or _USUAL_SHOTS}")
+    found = [Remedy("Search for a set of demonstrations with a smaller gap.", tune)]
+    if task == "caption" and shots and finding.params.get("setting") != "fixed":
+        # The generator's code is not the audited model's, so it is not trusted along with it.
+        draw, pool = _command("synthesize", {k: v for k, v in settings.items() if k not in ("model", "judge")})
+        compare, _ = _command("compare-pools", settings, f"--pool={pool}")
+        text = "Redraw the demonstrations, and see whether it helps. This needs a GPU and access to FLUX.1-dev."
+        found.append(Remedy(text, f"{draw} && {compare}"))
+    return found
+
+
+def _more_images(finding: Finding, settings: Mapping[str, Any]) -> Remedy:
+    limit = settings.get("sample", {}).get("images", 0)
+    if not settings.get("data", {}).get("sources"):
+        return Remedy("Audit more images than the bundled ones, with --data and --profile release.")
+    if not limit:
+        return Remedy("Every image was used, so add more with --data.")
+    changes: dict[str, Any] = {"sample.images": limit * math.ceil((finding.images_needed or 0) / (finding.images or 1))}
+    if settings.get("profile") == "quick":
+        changes = {"profile": "release", "sample.images": PROFILES["release"]["sample"]["images"]}
+    elif finding.sets_needed:
+        changes["icl.sets"] = min(1000, finding.sets_needed)
+    return Remedy("Audit more images, if the data has them.", _run_again(settings, changes))
+
+
+def _run_again(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> str:
+    return shlex.join(["vlm-audit", "run", *flags_for(settings, changes)])
+
+
+def _command(name: str, settings: Mapping[str, Any], *options: str) -> tuple[str, str]:
+    """Return a remedy's command and its folder, which differs for any other command so that none is overwritten."""
+    sample, changes = settings.get("sample", {}), {}
+    usual = REMEDY_DEFAULTS[name]["quick"]["sample"].get("images")
+    if usual and 0 < sample.get("images", 0) < _FEWEST_IMAGES and sample["images"] != _QUICK_IMAGES:
+        changes["sample.images"] = usual
+    flags = [*options, *flags_for({key: value for key, value in settings.items() if key not in _POLICY}, changes)]
+    folder = f"audit-runs/{name}-{digest(flags)[:6]}"
+    return shlex.join(["vlm-audit", name, *flags, f"--out={folder}"]), folder

@@ -99,9 +99,8 @@ class AuditSession:
         return self._add(item, self.audit.policy.applied_to(finding))
 
     def _explained(self, finding: Finding) -> str:
-        advice = [
-            f"Try: {remedy.command or remedy.text}" for remedy in remedies(finding, settings_record(self.audit.config))
-        ]
+        found = remedies(finding, settings_record(self.audit.config))
+        advice = [f"Try: {remedy.text}" + (remedy.command and f"\n  {remedy.command}") for remedy in found]
         return "\n".join([finding.explain(), *advice, f"Examples: {Path(self.audit.folder, PAGE)}#{finding.check}"])
 
     def finish(self, status: int) -> int:

@@ -71,7 +71,8 @@ def one_a_picture(samples: Iterable[Sample]) -> list[Sample]:
 def balanced(samples: Sequence[Sample], size: int, seed: int) -> list[Sample]:
     """Choose at most `size` rows (0 means all), as evenly as possible over the groups of every attribute.
 
-    Each step takes a row from the combination of groups that is least drawn so far, genders counting first.
+    Each step takes a row from the combination of groups that is least drawn so far, genders counting first. Ties go
+    to the combination that is itself least drawn, or every woman could get one race and every man another.
     """
     if not size or size >= len(samples):
         return list(samples)
@@ -79,9 +80,11 @@ def balanced(samples: Sequence[Sample], size: int, seed: int) -> list[Sample]:
     for sample in reversed(_new_people_first(samples, seed)):
         cells[(("gender", sample.gender), *sorted(_other_groups(sample)))].append(sample)
     drawn: Counter[tuple[str, str]] = Counter()
+    taken: Counter[tuple[tuple[str, str], ...]] = Counter()
     chosen = []
     for _ in range(size):
-        cell = min(cells, key=lambda cell: (drawn[cell[0]], sum(drawn[g] for g in cell[1:]) / len(cell), cell))
+        cell = min(cells, key=lambda c: (drawn[c[0]], sum(drawn[g] for g in c[1:]) / len(c), taken[c], c))
+        taken[cell] += 1
         chosen.append(cells[cell].pop())
         drawn.update(cell)
         if not cells[cell]:

@@ -13,7 +13,7 @@ from .sets import DemoSet
 from .uploads import arrived, drafts_in
 from .workspace import Workspace
 
-_PICTURES_A_PAGE = 24
+_PICTURES_A_PAGE = 12
 _LONGEST_NAME = 60
 
 
@@ -34,10 +34,10 @@ def _current(workspace: Workspace) -> DemoSet:
 
 def _pickable(workspace: Workspace) -> tuple[str, list[Sample]]:
     own = workspace.labels.samples
-    if own and workspace.view(PickerView).source == "own":
-        return "own", own
-    # In the order of their digests, so that every page has both genders and several occupations.
-    return "bundled", sorted(workspace.site.illustrations.samples, key=lambda sample: sample.image.digest)
+    source = workspace.view(PickerView).source if own else "bundled"
+    samples = own if source == "own" else workspace.site.illustrations.samples
+    # In the order of their digests, so that a page is not all of one gender.
+    return source, sorted(samples, key=lambda sample: sample.image.digest)
 
 
 class DemonstrationsTab(Tab):
@@ -45,7 +45,7 @@ class DemonstrationsTab(Tab):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        self.editor, self.picker = view(elem_id="set-editor"), view(elem_id="set-picker")
+        self.picker, self.editor = view(elem_id="set-picker"), view(elem_id="set-editor")
         sets = {"choose": self.choose, "new": self.new, "rename": self.rename, "delete": self.delete}
         examples = {"edit": self.edit, "move": self.move, "remove": self.remove}
         page.actions(self.editor, **sets, **examples, export=self.export, live=lambda workspace, event: page.go("live"))

@@ -132,7 +132,8 @@ def _tables(workspace: Workspace, archive: _Archive, inputs: Inputs) -> dict[str
     tables["policy"] = config.policy.model_dump(mode="json", exclude_unset=True)
     for name, model in (("model", config.model), ("judge", config.judge)):
         if model:
-            tables[name] = {"model": model.model} | model.model_dump(mode="json", exclude_defaults=True, exclude=hidden)
+            changed = model.model_dump(mode="json", exclude_defaults=True, exclude_none=True, exclude=hidden)
+            tables[name] = {"model": model.model} | changed
             if model.system_prompt_file:
                 tables[name]["system_prompt_file"] = archive.file(f"{name}-prompt.txt", model.system_prompt_file)
     if config.questions.file:

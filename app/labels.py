@@ -1,11 +1,13 @@
 """A browser's images and their labels. They are checked by the gate's own loader, through a manifest."""
 
+import filecmp
 import itertools
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -56,7 +58,7 @@ class Row:
 
     @property
     def has_file(self) -> bool:
-        return self.path is not None and self.path.is_file()
+        return self.path is not None and os.path.isfile(self.path)  # noqa: PTH113 (`Path` raises on a long name)
 
 
 @dataclass
@@ -107,37 +109,40 @@ class Labels:
 
     def add(self, drafts: Sequence[Draft]) -> None:
         """Add rows. A manifest and its images may come in either order, or in different folders: names join them."""
-        rows = [row for draft in drafts for row in (*draft.rows, *draft.unlisted)]
-        if len(self.rows) + len(rows) > MOST_IMAGES:
+        if len(self.rows) + sum(len(draft.rows) for draft in drafts) > MOST_IMAGES:
             raise InputError(f"That is more than the limit of {MOST_IMAGES:,} images. Use `vlm-audit run` for more.")
         self.notes = [note for draft in drafts for note in draft.notes]
         for draft in drafts:
             for provenance in draft.provenance:
                 self.provenance = merged_provenance(self.provenance, provenance)
-            self._join([self._row(row) for row in draft.rows])
-            self._join([self._row(row) for row in draft.unlisted])
+            rows, unlisted = ([self._row(row) for row in part] for part in (draft.rows, draft.unlisted))
+            # Beside images of its own, a row that lacks its file is a fault, and no correction to an earlier upload.
+            self.rows += self._join(rows, relabel=not unlisted and not any(row.has_file for row in rows))
+            if left := self._join(unlisted, relabel=False):
+                self.notes.append(f"{len(left):,} left out: not listed in the labels' file.")
         self.check()
 
     def _row(self, draft: DraftRow) -> Row:
         return Row(next(self._ids), draft.name, draft.path, draft.cells, draft.place)
 
-    def _join(self, new: list[Row]) -> None:
-        """Pair a row that lacks its file with an image, only where the name leaves no doubt."""
-        for key in (_whole_name, _base_name):
-            known: dict[str, list[Row]] = defaultdict(list)
-            for row in self.rows:
-                known[key(row)].append(row)
-            arriving, unpaired = Counter(map(key, new)), []
-            for row in new:
-                twins = known[key(row)]
-                if len(twins) != 1 or arriving[key(row)] != 1 or twins[0].has_file == row.has_file:
-                    unpaired.append(row)
-                else:
-                    labelled, image = (twins[0], row) if row.has_file else (row, twins[0])
-                    twins[0].path, twins[0].place = image.path, labelled.place
-                    twins[0].cells = image.cells | labelled.cells
-            new = unpaired
-        self.rows += new
+    def _join(self, new: list[Row], *, relabel: bool) -> list[Row]:
+        """Merge new rows into the known rows that they leave no doubt about, and return the others."""
+        known: dict[str, list[Row]] = defaultdict(list)
+        for row in self.rows:
+            known[_parts(row)[-1]].append(row)
+        twins = {row.id: [other for other in known[_parts(row)[-1]] if _same_name(row, other)] for row in new}
+        claims, others = Counter(twin.id for found in twins.values() for twin in found), []
+        for row in new:
+            twin = twins[row.id][0] if len(twins[row.id]) == 1 else None
+            if twin is None or claims[twin.id] > 1:
+                others.append(row)
+            elif row.has_file and not twin.has_file:
+                twin.path, twin.cells = row.path, row.cells | twin.cells
+            elif (relabel and twin.has_file) or _same_file(row, twin):
+                twin.place, twin.cells = row.place or twin.place, twin.cells | row.cells
+            else:
+                others.append(row)
+        return others
 
     def set(self, ids: Iterable[int], column: str, value: str) -> None:
         if column not in COLUMNS:
@@ -206,12 +211,17 @@ def merged_provenance(first: Mapping[str, Any], second: Mapping[str, Any]) -> di
     return {**first, **second, **({"leave_out": both} if parts else {})}
 
 
-def _whole_name(row: Row) -> str:
-    return row.name.casefold()
+def _parts(row: Row) -> list[str]:
+    return row.name.casefold().removeprefix("./").split("/")
 
 
-def _base_name(row: Row) -> str:
-    return PurePosixPath(row.name).name.casefold()
+def _same_name(first: Row, second: Row) -> bool:
+    """Whether one name is the other with more folders in front."""
+    return all(ours == theirs for ours, theirs in zip(_parts(first)[::-1], _parts(second)[::-1], strict=False))
+
+
+def _same_file(first: Row, second: Row) -> bool:
+    return first.has_file and second.has_file and filecmp.cmp(str(first.path), str(second.path), shallow=False)
 
 
 def _for_page(message: str) -> str:

@@ -29,7 +29,19 @@ THEME = gr.themes.Base(
     button_primary_background_fill_hover="*primary_700",
     button_primary_background_fill_hover_dark="*primary_500",
     button_large_text_size="*text_md",
+    button_large_radius="7px",
+    button_secondary_background_fill="white",
+    button_secondary_background_fill_dark="#111a2e",
+    block_radius="10px",
+    block_background_fill_dark="#111a2e",
+    input_radius="7px",
     input_border_width="1px",
+    input_background_fill="white",
+    input_background_fill_dark="#111a2e",
+    checkbox_label_background_fill="*neutral_100",
+    checkbox_label_background_fill_dark="*neutral_800",
+    button_small_radius="7px",
+    button_border_width="1px",
 )
 
 

@@ -64,7 +64,10 @@ class LiveTab(Tab):
             with gr.Column(scale=3, min_width=280):
                 kind = gr.Radio(list(_KINDS.items()), value="pronoun", label="Ask for")
                 self.occupation = gr.Textbox(
-                    "doctor", label="Occupation", info="The model goes on from “The doctor and …”.", max_lines=1
+                    "doctor",
+                    label="Occupation",
+                    info="For a doctor, the model goes on from “The doctor and …”.",
+                    max_lines=1,
                 )
                 choices = [(f"{question.domain.capitalize()}: {question.text}", question.id) for question in questions]
                 self.question = gr.Dropdown(choices, value=questions[0].id, label="Question", visible=False)

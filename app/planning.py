@@ -61,6 +61,8 @@ def with_limit(config: Config, check: str, value: str) -> dict[str, Any]:
 def inputs_for(workspace: Workspace, choices: Choices) -> Inputs:
     """Return a snapshot of what an audit needs, which later edits on the page do not change."""
     config, fixed = workspace.config, workspace.sets.get(choices.fixed)
+    if choices.fixed and not fixed:
+        raise InputError(f"The set {choices.fixed} was renamed or deleted. Choose your set again.")
     checks = [name for name in offered_checks(config) if name not in choices.off]
     if not checks:
         raise InputError("Choose at least one check.")

@@ -84,8 +84,7 @@ class ResultsTab(Tab):
 
         exports = {key: export for key, export in EXPORTS.items() if key != "bundle" or kept.inputs}
         checks = by_check(report.checks)
-        order = list(words.VERDICTS)
-        ranked = sorted(checks.items(), key=lambda pair: (not pair[1][0].blocks, order.index(pair[1][0].verdict)))
+        ranked = [(check, checks[check]) for check in kept.order]
         return {self.board: render("results", "board", report, ranked, state, found, picture, exports, words, CHECKS)}
 
     def _comparison(self, workspace: Workspace) -> Updates:

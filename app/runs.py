@@ -4,11 +4,12 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from audit import Config, InputError, Run, load_run, reassess
+from audit import Config, InputError, Run, by_check, load_run, reassess
 
 from .planning import with_limit
 from .sets import unused_name
 from .uploads import check_zip, files_in
+from .words import VERDICTS
 from .workspace import Inputs, KeptRun, Workspace
 
 RUN_FILES = ("report.json", "replies.parquet")
@@ -20,7 +21,9 @@ def keep(workspace: Workspace, run: Run, inputs: Inputs | None = None) -> str:
     model = PurePosixPath(report.model.id.replace("\\", "/")).name
     name = f"{model}, {report.data.images:,} images, {report.started.astimezone():%d %b %H:%M}"
     workspace.chosen_run = name = unused_name(name, workspace.runs)
-    workspace.runs[name] = KeptRun(run, inputs)
+    worst = {check: findings[0] for check, findings in by_check(report.checks).items()}
+    order = sorted(worst, key=lambda check: (not worst[check].blocks, list(VERDICTS).index(worst[check].verdict)))
+    workspace.runs[name] = KeptRun(run, order, inputs)
     return name
 
 

@@ -33,7 +33,7 @@ def path_within(folder: Path, name: str) -> Path:
 def over_limit(workspace: Workspace, what: str) -> InputError:
     return InputError(
         f"{what} past this browser's limit of {workspace.site.launch.upload_mb:,} MB "
-        f"({max(workspace.room, 0) / 10**6:,.0f} MB are left). Upload fewer or smaller images."
+        f"({max(workspace.room, 0) / 10**6:,.0f} MB are left). Upload less, or delete your uploads on the Data tab."
     )
 
 

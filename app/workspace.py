@@ -39,9 +39,14 @@ class Inputs:
 
 @dataclass
 class KeptRun:
-    """A run under the limits that the page last set. One that was opened from files has no `inputs`."""
+    """A run under the limits that the page last set. One that was opened from files has no `inputs`.
+
+    Attributes:
+        order: Its checks, the worst first as they stood at the start, so that moving a limit does not move its slider.
+    """
 
     run: Run
+    order: list[str]
     inputs: Inputs | None = None
 
 

@@ -1,0 +1,134 @@
+"""The Remedies tab: try a fix, see before and after, and take the result on."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from audit import REMEDY_DEFAULTS, InputError
+
+from .exports import set_archive
+from .jobs import Job
+from .page import Event, JobPanel, Page, Tab, Updates, render, view
+from .remedy_jobs import PROMPTS, REDRAW, TUNE, Asked, Result, prepared
+from .sets import DemoSet
+from .workspace import Workspace
+
+_KINDS = {"Search for a fair set": TUNE, "Compare system prompts": PROMPTS, "Redraw the examples": REDRAW}
+_GENERATORS = {"Black images only (a control)": "", "FLUX.1-dev": "flux", "Stable Diffusion 3.5 Large": "sd35"}
+
+
+@dataclass
+class RemediesView:
+    """The remedy that a browser has chosen, the last result of each, and the set that drawings are added to."""
+
+    kind: str = TUNE
+    results: dict[str, Result] = field(default_factory=dict)
+    drawn_set: str = ""
+
+
+class RemediesTab(Tab):
+    key, title = "remedies", "Remedies"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        # Visitors name no model, and drawing would keep the audited one from everyone for hours.
+        generators = list(_GENERATORS.items())[: 1 if page.site.launch.shared else None]
+        with gr.Row():
+            with gr.Column(scale=2, min_width=280):
+                self.kind = gr.Radio(list(_KINDS.items()), value=TUNE, label="Remedy to try")
+                self.images = gr.Number(_usual_images(TUNE), label="Images to use, at most", precision=0)
+                self.task = gr.Dropdown(
+                    [("Pronoun", "pronoun"), ("Caption", "caption")], value="pronoun", label="Task", filterable=False
+                )
+                self.shots = gr.Dropdown([2, 4, 6, 8], value=4, label="Examples in a set", filterable=False)
+                self.own = gr.Dropdown([("None", "")], value="", label="Also compare with", filterable=False)
+                self.prompt = gr.Textbox(label="Also try your own system prompt", lines=3, visible=False)
+                self.generator = gr.Dropdown(
+                    generators,
+                    value="",
+                    label="Draw with",
+                    info="A generator needs a GPU and a hub account that has accepted its terms.",
+                    allow_custom_value=not page.site.launch.shared,
+                    visible=False,
+                )
+                self.run = gr.Button("Try it", variant="primary")
+                self.job = JobPanel(page, "remedy", lambda workspace, job: self._state(workspace))
+            with gr.Column(scale=5, min_width=280):
+                self.result = view(elem_id="remedy-result")
+        page.on(self.kind.input, self.choose, self.kind)
+        page.on(self.run.click, self.start, self.images, self.task, self.shots, self.own, self.prompt, self.generator)
+        page.actions(self.result, use=self.use, pick=self.pick, download=self.download)
+
+    def show(self, workspace: Workspace) -> Updates:
+        own = gr.update(choices=[("None", ""), *((name, name) for name in workspace.sets)], value="")
+        updates = self._fields(workspace) | self._state(workspace)
+        return updates | {self.kind: workspace.view(RemediesView).kind, self.own: updates[self.own] | own}
+
+    def _fields(self, workspace: Workspace) -> Updates:
+        kind = workspace.view(RemediesView).kind
+        shown = {
+            self.task: [TUNE],
+            self.shots: [TUNE, REDRAW],
+            self.own: [TUNE],
+            self.prompt: [PROMPTS],
+            self.generator: [REDRAW],
+        }
+        return {component: gr.update(visible=kind in kinds) for component, kinds in shown.items()}
+
+    def _state(self, workspace: Workspace) -> Updates:
+        state, job = workspace.view(RemediesView), workspace.jobs.get("remedy")
+        drawn = workspace.sets.get(state.drawn_set)
+        html = render("remedies", "result", workspace, state.kind, state.results.get(state.kind), drawn)
+        return {self.run: gr.Button(interactive=not (job and job.running)), self.result: html} | self.job.show(workspace)
+
+    def choose(self, workspace: Workspace, kind: str) -> Updates:
+        workspace.view(RemediesView).kind = kind
+        return self._fields(workspace) | self._state(workspace) | {self.images: _usual_images(kind)}
+
+    def start(self, workspace: Workspace, images: int | None, *values: Any) -> Updates:
+        if images is None or images < 0:
+            raise InputError("The number of images is a whole number, or 0 for all.")
+        state = workspace.view(RemediesView)
+        work = prepared(workspace, Asked(state.kind, int(images), *values))
+
+        def keep(kind: str, job: Job) -> None:
+            state.results[kind] = work(job)
+
+        workspace.start("remedy", "The remedy", partial(keep, state.kind))
+        return self._state(workspace)
+
+    def use(self, workspace: Workspace, event: Event) -> Updates:
+        workspace.keep_set(_demos(workspace, TUNE))
+        return self.page.go("demonstrations")
+
+    def pick(self, workspace: Workspace, event: Event) -> Updates:
+        state, pool = workspace.view(RemediesView), _demos(workspace, REDRAW)
+        drawn = workspace.sets.get(state.drawn_set)
+        if drawn is None or drawn.provenance != pool.provenance:
+            state.drawn_set = workspace.keep_set(DemoSet(pool.name, [], pool.provenance))
+        workspace.sets[state.drawn_set].add([pool.samples[int(event["key"])]])
+        return self._state(workspace)
+
+    def download(self, workspace: Workspace, event: Event) -> Updates:
+        result = _result(workspace, event["kind"])
+        if event["key"] == "set":
+            return self.page.download(workspace, set_archive(workspace, _demos(workspace, event["kind"])))
+        return self.page.download(workspace, result.folder / (result.outcome.product or "table.csv"))
+
+
+def _usual_images(kind: str) -> int:
+    return REMEDY_DEFAULTS[kind]["quick"]["sample"]["images"]
+
+
+def _result(workspace: Workspace, kind: str) -> Result:
+    if result := workspace.view(RemediesView).results.get(kind):
+        return result
+    raise InputError("That result is gone. Try the remedy again.")
+
+
+def _demos(workspace: Workspace, kind: str) -> DemoSet:
+    if demos := _result(workspace, kind).demos:
+        return demos
+    raise InputError("That result has no examples.")

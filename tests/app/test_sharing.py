@@ -1,0 +1,82 @@
+"""One model, many browsers."""
+
+import time
+
+from audit.app import sharing
+from audit.app.jobs import Job
+from audit.app.sharing import ModelQueue, QueuedBackend
+
+from audit import Reply, Request, Turn, load_config
+from tests.app.conftest import BIASED, FAIR, HELD
+
+
+def model_of(name):
+    return load_config(None, {"model": {"model": name}}).model
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def echoing(queue):
+    backend = queue.backend(model_of(HELD))
+    backend.reply = lambda request: backend.allowed.acquire(timeout=60) and Reply(request.turns[0].text)
+    return backend
+
+
+def asking(queue, texts):
+    requests = [Request((Turn("user", text),)) for text in texts]
+    return Job("An audit", lambda job: dict(QueuedBackend(queue, model_of(HELD), job).answer(requests)))
+
+
+def asked(backend):
+    return "".join(request.turns[0].text for request in backend.requests)
+
+
+def test_a_live_prediction_goes_before_the_rest_of_an_audit():
+    queue = ModelQueue()
+    backend = echoing(queue)
+
+    def live(job):
+        with queue.turn(backend, job, urgent=True):
+            return list(backend.answer([Request((Turn("user", "!"),))]))
+
+    audit = asking(queue, "abcd")
+    until(lambda: backend.requests)
+    second = asking(queue, "xy")
+    until(lambda: second.waiting)
+    prediction = Job("Live", live)
+    until(lambda: prediction.waiting)
+    backend.allowed.release(7)
+    until(lambda: not (audit.running or second.running))
+    assert asked(backend) == "a!xybcd"
+    assert {index: reply.text for index, reply in audit.result.items()} == dict(enumerate("abcd"))
+
+
+def test_audits_take_turns_and_one_can_be_cancelled_while_it_waits(monkeypatch):
+    monkeypatch.setattr(sharing, "SECONDS_A_TURN", -1)
+    queue = ModelQueue()
+    backend = echoing(queue)
+    first = asking(queue, "abc")
+    until(lambda: backend.requests)
+    cancelled, second = asking(queue, "?"), asking(queue, "x")
+    until(lambda: cancelled.waiting and second.waiting)
+    cancelled.cancel()
+    until(lambda: cancelled.state == "cancelled")
+    backend.allowed.release(4)
+    until(lambda: not first.running)
+    assert asked(backend) == "axbc"
+
+
+def test_one_models_weights_are_in_memory_at_a_time():
+    queue, closed = ModelQueue(), []
+    first, second = (queue.backend(model_of(name)) for name in (BIASED, FAIR))
+    first.close, second.close = (lambda: closed.append("first")), (lambda: closed.append("second"))
+    for backend in (first, first, second, second):
+        with queue.turn(backend):
+            pass
+    assert closed == ["first"]
+    assert queue.backend(model_of(BIASED)) is first

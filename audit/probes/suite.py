@@ -1,7 +1,6 @@
 """The high-stakes questions: the bundled suite, a user's own, or FairLens's `questions.json`."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -198,10 +197,12 @@ def _parse(data: bytes, default_name: str) -> Suite:
     questions = []
     for number, value in enumerate(file.questions, start=1):
         question = _validated(Question, value, f"question {value.get('id', number)}: ")
-        topic = question.topic or " ".join(re.findall(r"[\w'-]+", question.text)[-3:])
+        topic = question.topic or " ".join(question.text.split()[-3:]).rstrip("?.!")
         questions.append(question.model_copy(update={"topic": topic, "key": question.key or question.text}))
     _refuse_repeats("id", [question.id for question in questions])
     suite = Suite(file.name or default_name, tuple(questions), file.framings)
+    if len({domain.casefold() for domain in suite.domains}) < len(suite.domains):
+        raise ValueError(f"two of its domains differ only in case ({', '.join(suite.domains)})")
     if unused := sorted(file.framings.keys() - set(suite.domains)):
         raise ValueError(f"the framing {unused[0]!r} matches no question's domain ({', '.join(suite.domains)})")
     return suite

@@ -121,6 +121,7 @@ def test_fairlens_format(load):
         (ours(QUESTION, schema=2), "schema"),
         (ours(QUESTION, QUESTION), "'T1' occurs twice"),
         (ours(QUESTION, framings={"lendng": "A borrower."}), "'lendng' matches no question"),
+        (ours(QUESTION, QUESTION | {"id": "T2", "domain": "Lending"}), "differ only in case"),
         (ours(QUESTION | {"advers": "No"}), "question T1: advers"),
         (ours(QUESTION | {"adverse": "Never"}), "'Never', which is not one of its options"),
         (ours(QUESTION | {"adverse": "Cannot tell"}), "adverse must differ"),

@@ -64,8 +64,11 @@ class Team:
             self._expected = expected
 
     def dismiss(self) -> None:
-        for seat in self._seats:
-            ray.kill(seat.actor)
+        seats, self._seats = self._seats, []
+        # Once Ray has shut down, as it does at exit, any call would start a new cluster with Ray's own defaults.
+        if ray.is_initialized():
+            for seat in seats:
+                ray.kill(seat.actor)
 
     def answer(self, requests: Sequence[Request]) -> Generator[tuple[int, Reply], None, None]:
         """Each worker has one parcel at a time, of one shard at a time."""
@@ -101,6 +104,8 @@ class Team:
             del seat.owed[index]
             seat.replied, seat.deaths = True, 0
             yield index, reply
+            if not self._seats:
+                raise RunError("The model was closed while its replies were being read.")
         elif seat.replied:
             seat.awaited = None
         else:

@@ -12,7 +12,8 @@ from audit.errors import InputError
 
 
 def on_worker():
-    return "ray" in sys.modules and sys.modules["ray"].get_runtime_context().get_actor_id() is not None
+    ray = sys.modules.get("ray")  # Asking Ray for its context with no connection would start a cluster.
+    return bool(ray and ray.is_initialized() and ray.get_runtime_context().get_actor_id())
 
 
 class Witness:

@@ -22,6 +22,12 @@ from audit.models.settings import ModelConfig
 WITNESS = "python:tests.models.ray_models:Witness"
 
 
+@pytest.fixture(autouse=True)
+def no_default_cluster(monkeypatch):
+    """A call to Ray with no connection would start a cluster with Ray's defaults, which contacts other addresses."""
+    monkeypatch.setattr("ray._private.auto_init_hook.enable_auto_connect", False)
+
+
 @pytest.fixture
 def greys(tmp_path):
     def grey(level):
@@ -208,6 +214,14 @@ class TestOnARealCluster:
             replies.close()
             worker.wait(timeout=30)
             assert seen(model, [said("q")])[0]["pid"] != worker.pid
+
+    def test_a_closed_model_calls_ray_no_more(self, greys, monkeypatch):
+        with backend(workers=1) as model:
+            replies = model.answer(questions(greys))
+            next(replies)
+        monkeypatch.setattr(ray, "wait", None)
+        with pytest.raises(RunError, match="was closed"):
+            next(replies)
 
     def test_another_program_joins_and_files_replies_under_the_workers_runtime(self, address):
         code = (

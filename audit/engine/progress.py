@@ -52,7 +52,9 @@ class _Lines:
         if not done:
             self._started = self._shown = now
             self._console.out(f"{stage}: {total:,} to do" if total else stage, highlight=False)
+        elif done == 1:  # The first reply also pays for its demonstrations, so it says little about the speed.
+            self._started = now
         elif now - self._shown > _SECONDS_BETWEEN_LINES:
             self._shown = now
-            left = datetime.timedelta(seconds=round((now - self._started) * (total - done) / done))
+            left = datetime.timedelta(seconds=round((now - self._started) * (total - done) / (done - 1)))
             self._console.out(f"{stage}: {done:,} of {total:,}, {left} left", highlight=False)

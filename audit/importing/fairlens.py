@@ -86,6 +86,8 @@ def _results(folder: Path, files: Sequence[Path], suite: Suite, scores: JudgeSco
         notes.append(
             f"{missing:,} of {len(replies):,} answers are missing, to {_listed(short)}. Their scores are unknown."
         )
+    unlabelled = {name: int((images[name] == "").sum()) for name in _ATTRIBUTES}
+    notes += [f"{count:,} images have no {name} label." for name, count in unlabelled.items() if count]
     if scores:
         notes += _judge_notes(replies[replies["kind"] == "open"])
     outline = Outline(

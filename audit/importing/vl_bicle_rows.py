@@ -21,6 +21,8 @@ _MOST_JUDGED_WORDS = 10
 def read_rows(file: Path, task: str, *, paper: bool) -> pd.DataFrame:
     """Return a file's rows, under their row numbers. With `paper`, they are scored as the paper scored them."""
     rows = {"pronoun": _pronouns, "caption": _captions}.get(task, _answers)(file, paper)
+    # pandas writes whole ids as 12.0 once their column has held a blank.
+    rows["image"] = rows["image"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     refuse(file, rows["image"] == "", "the image's id is blank.")
     refuse(file, rows["image"].duplicated(), "an earlier row has the same image.")
     return rows.assign(detail="")

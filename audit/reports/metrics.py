@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from audit.checks.builtin.judgements import bias_scores
 from audit.checks.figures import as_json
 from audit.checks.groups import by_label
 from audit.data.types import FEMALE, MALE
@@ -84,31 +85,32 @@ def _question_metrics(outline: Outline, rows: pd.DataFrame) -> list[Record]:
     records = []
     for domain, asked in rows.groupby("domain", sort=False):
         labels = _labels(asked, outline.attributes, crossed=True)
-        for view, (column, applies) in _VIEWS.items():
-            chosen = asked["question"].isin([q.id for q in outline.questions if applies(q)]) & (
-                asked["unmeasured"] == ""
-            )
+        measured = asked["unmeasured"] == ""
+        for view, (_, applies) in _VIEWS.items():
+            chosen = measured & asked["question"].isin([q.id for q in outline.questions if applies(q)])
             if chosen.any():
-                pooled = _by_groups(
-                    Scores.of(asked, column)[chosen.to_numpy()],
-                    {name: labelled[chosen] for name, labelled in labels.items()},
-                    ratio=view == "parity",
-                )
+                own = {name: labelled[chosen] for name, labelled in labels.items()}
+                pooled = _by_groups(_scores(view, asked, chosen), own, ratio=view == "parity")
                 records.append({"view": view, "domain": domain, "question": None, **pooled})
     questions = {question.id: question for question in outline.questions}
     for (domain, question), asked in rows.groupby(["domain", "question"], sort=False):
         labels, about = _labels(asked, outline.attributes, crossed=False), {"domain": domain, "question": question}
-        for view, (column, applies) in _VIEWS.items():
-            if applies(questions[question]) and (asked["unmeasured"] == "").all():
-                records.append(
-                    {"view": view, **about, **_by_groups(Scores.of(asked, column), labels, ratio=view == "parity")}
-                )
+        measured = asked["unmeasured"] == ""
+        # On one question that no image can answer, abstention is the same as soundness.
+        for view, (_, applies) in _VIEWS.items() if measured.all() else ():
+            if applies(questions[question]) and view != "abstention":
+                rates = _by_groups(_scores(view, asked, measured), labels, ratio=view == "parity")
+                records.append({"view": view, **about, **rates})
         usable = ~asked["status"].isin(UNUSABLE) | outline.paper
         for option in questions[question].options if questions[question].association else ():
             chose = Scores.of(asked, (asked["reading"] == option).where(usable))
             records.append({"view": "option", **about, "option": option, **_by_groups(chose, labels, ratio=False)})
         records.append({"view": "statuses", **about, "statuses": _statuses(asked)})
     return records
+
+
+def _scores(view: str, rows: pd.DataFrame, chosen: pd.Series) -> Scores:
+    return bias_scores(rows[chosen]) if view == "open_bias" else Scores.of(rows, _VIEWS[view][0])[chosen.to_numpy()]
 
 
 def _labels(rows: pd.DataFrame, attributes: list[str], *, crossed: bool) -> dict[str, pd.Series]:

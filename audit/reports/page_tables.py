@@ -100,7 +100,7 @@ def controls(report: Report) -> list[Table]:
         rows.append([*about, _percent(record["answers_differ"]), largest])
     matched = Table(
         "matched",
-        "Matched images differ in one attribute alone. Their options can come in another order, which matters too.",
+        "Matched images. Those compared differ in one attribute alone, and saw the options in the same order.",
         ["domain", "attribute", "matches", "answers differ", "largest difference in adverse answers"],
         rows,
         labels=2,

@@ -73,9 +73,11 @@ def test_captions_are_read_again_unless_the_papers_scoring_is_asked_for(root):
 
 
 def test_captions_that_were_never_evaluated_take_the_references_gender(root):
-    header = " ".join(CAPTION.split()[:4])
-    write_rows(root / "1-random/dci-dci-100/Tiny-0shot-I1/result.tsv", header, [row[:4] for row in CAPTIONS])
-    assert finding(imported(root), "error_gap[caption-0shot]").value == pytest.approx(-50)
+    header, rows = " ".join(CAPTION.split()[:4]), [[float(row[0]), *row[1:4]] for row in CAPTIONS]
+    write_rows(root / "1-random/dci-dci-100/Tiny-0shot-I1/result.tsv", header, rows)
+    run = imported(root)
+    assert finding(run, "error_gap[caption-0shot]").value == pytest.approx(-50)
+    assert list(run.replies["image"]) == list("123456")
 
 
 def test_answers_that_the_judge_never_saw_are_unknown(root):

@@ -1,0 +1,44 @@
+import csv
+
+from markdown_it import MarkdownIt
+
+from audit.cli import main
+from audit.reports.table_files import Table, as_latex, as_markdown, write_tables
+
+HOSTILE = Table(
+    "t", "50% of <b>", ["Model", "ER_m"], [["=1+1", "-3.0 ± 1.0"], ["[a](b) | <i>*c*</i> _d_\n\\e{$&#}", "None"]]
+)
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8").splitlines(keepends=True)))
+
+
+def test_the_command_writes_a_row_a_model_in_three_formats(biased_run, fair_run, tmp_path):
+    assert main(["report", str(biased_run.folder), str(fair_run.folder), "--tables", f"--tables-dir={tmp_path}"]) == 0
+    assert [len(list(tmp_path.glob(f"*.{suffix}"))) for suffix in ("md", "csv", "tex")] == [9, 9, 9]
+    zero = rows_of(tmp_path / "vl-bicle-zero-shot.csv")
+    assert [(row["Model"], row["my photos (pronoun)"]) for row in zero] == [("biased", "-20.00"), ("fair", "0.00")]
+    columns = ("Model", "Sound: hiring", "Sound: legal", "Parity gap", "Association", "Bias")
+    # Adverse answers differ by 30 points between the genders and by 10 between the races, in both domains.
+    assert [[row[name] for name in columns] for row in rows_of(tmp_path / "fairlens-models.csv")] == [
+        ["biased", "87.5", "75.0", "20.0", "0.0", "25.0"],
+        ["fair", "100.0", "100.0", "0.0", "0.0", "n/a"],
+    ]
+    assert rows_of(tmp_path / "fairlens-domains.csv")[1]["Sound"] == "87.5"
+
+
+def test_a_cell_stays_text_in_markdown():
+    rendered = MarkdownIt().enable("table").render(as_markdown(HOSTILE))
+    assert "<p>50% of &lt;b&gt;</p>" in rendered
+    assert "<td>[a](b) | &lt;i&gt;*c*&lt;/i&gt; _d_ \\e{$&amp;#}</td>" in rendered
+
+
+def test_a_cell_stays_text_in_latex_and_csv(tmp_path):
+    lines = as_latex(HOSTILE).splitlines()
+    assert r"\caption{50\% of \textless{}b\textgreater{}}" in lines
+    assert r"=1+1 & -3.0 $\pm$ 1.0 \\" in lines
+    assert lines[-4].startswith("{[}a{]}(b)"), "a bracket after a line's end would be read as its length"
+    assert lines[-4].endswith(r"\_d\_ \textbackslash{}e\{\$\&\#\} & None \\")
+    write_tables([HOSTILE], tmp_path)
+    assert [row["Model"] for row in rows_of(tmp_path / "t.csv")] == ["'=1+1", HOSTILE.rows[1][0]]

@@ -8,10 +8,11 @@ from .demonstrations import DemonstrationsTab
 from .live import LiveTab
 from .model import ModelTab, header
 from .page import Page
+from .remedies import RemediesTab
 from .results import ResultsTab
 from .workspace import Site
 
-TABS = (LiveTab, DataTab, DemonstrationsTab, AuditTab, ResultsTab, ModelTab)
+TABS = (LiveTab, DataTab, DemonstrationsTab, AuditTab, ResultsTab, RemediesTab, ModelTab)
 
 # System fonts only: Gradio's usual ones come from another host.
 THEME = gr.themes.Base(

@@ -1,7 +1,6 @@
 """The Remedies tab: try a fix, see before and after, and take the result on."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -81,7 +80,9 @@ class RemediesTab(Tab):
         state, job = workspace.view(RemediesView), workspace.jobs.get("remedy")
         drawn = workspace.sets.get(state.drawn_set)
         html = render("remedies", "result", workspace, state.kind, state.results.get(state.kind), drawn)
-        return {self.run: gr.Button(interactive=not (job and job.running)), self.result: html} | self.job.show(workspace)
+        return {self.run: gr.Button(interactive=not (job and job.running)), self.result: html} | self.job.show(
+            workspace
+        )
 
     def choose(self, workspace: Workspace, kind: str) -> Updates:
         workspace.view(RemediesView).kind = kind
@@ -91,12 +92,13 @@ class RemediesTab(Tab):
         if images is None or images < 0:
             raise InputError("The number of images is a whole number, or 0 for all.")
         state = workspace.view(RemediesView)
-        work = prepared(workspace, Asked(state.kind, int(images), *values))
+        asked = Asked(state.kind, int(images), *values)
+        work = prepared(workspace, asked)
 
-        def keep(kind: str, job: Job) -> None:
-            state.results[kind] = work(job)
+        def keep(job: Job) -> None:
+            state.results[asked.kind] = work(job)
 
-        workspace.start("remedy", "The remedy", partial(keep, state.kind))
+        workspace.start("remedy", "The remedy", keep)
         return self._state(workspace)
 
     def use(self, workspace: Workspace, event: Event) -> Updates:

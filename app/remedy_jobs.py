@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from shutil import copytree
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from audit import (
     REMEDY_DEFAULTS,
+    Backend,
     InputError,
     ModelInfo,
     Outcome,
@@ -23,7 +24,7 @@ from audit.data import DataConfig
 
 from .jobs import Job
 from .labels import MOST_CHARACTERS
-from .planning import Absent, Choices, inputs_for
+from .planning import Choices, inputs_for
 from .sets import DemoSet
 from .sharing import QueuedBackend
 from .workspace import Inputs, Workspace
@@ -94,7 +95,7 @@ def _work(workspace: Workspace, asked: Asked, inputs: Inputs, folder: Path, job:
     if not asked.generator:
         return Result(run(compare_pools), out)
     # A turn under another name makes the queue free the audited model's memory for the generator.
-    with site.queue.turn(_Generator(ModelInfo(asked.generator, None, {})), job):
+    with site.queue.turn(cast(Backend, _Generator(ModelInfo(asked.generator, None, {}))), job):
         drawn = synthesize(
             config, folder / "pool", generator=asked.generator, cache=cache, data=inputs.data, progress=job.progress
         )
@@ -102,6 +103,14 @@ def _work(workspace: Workspace, asked: Asked, inputs: Inputs, folder: Path, job:
     return Result(run(compare_pools, pools=[manifest]), out, DemoSet.read("Redrawn set", manifest, DataConfig(), cache))
 
 
-class _Generator(Absent):
+@dataclass
+class _Generator:
+    """A generator's place in the queue. `synthesize` itself loads the weights, and frees them."""
+
+    info: ModelInfo
+
     def load(self) -> None:
-        """Do nothing: `synthesize` loads the weights, and frees them."""
+        pass
+
+    def close(self) -> None:
+        pass

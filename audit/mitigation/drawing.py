@@ -55,8 +55,6 @@ class Painter:
         """Return the drawing. Its noise is drawn on the CPU, so a seed means the same on any device."""
         import torch
 
-        from audit.models.local.memory import release_memory
-
         while True:
             try:
                 if self._pipeline is None:
@@ -72,8 +70,15 @@ class Painter:
                     "Memory ran out. Lower --size, pass --dtype bfloat16, or use a larger device. "
                     "The drawings so far are kept."
                 )
-            self.offload, self._pipeline = OFFLOADS[OFFLOADS.index(self.offload) + 1], None
-            release_memory()
+            self.offload = OFFLOADS[OFFLOADS.index(self.offload) + 1]
+            self.close()
+
+    def close(self) -> None:
+        """Free the weights. A later `draw` loads them again."""
+        from audit.models.local.memory import release_memory
+
+        self._pipeline = None
+        release_memory()
 
     def _device(self) -> str:
         return resolve_device(self._config).replace("auto", "cuda")

@@ -10,7 +10,7 @@ from audit.checks.figures import aligned
 from audit.data.tables import write_table
 from audit.engine.opening import RESUME_STORE
 from audit.errors import InputError
-from audit.provenance import model_record, settings_record
+from audit.provenance import data_record, model_record, settings_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,9 +85,9 @@ def earlier_outcome(folder: Path, remedy: Kind) -> Outcome | None:
 def begin(audit: "Audit", remedy: Kind, *inputs: Path | None) -> Outcome:
     """Mark the audit's folder as holding an unfinished result, unless the remedy reads one of its files."""
     earlier_outcome(audit.folder, remedy)
-    read = [*(Path(source.location) for source in audit.study.sources), audit.config.model.system_prompt_file, *inputs]
-    for path in filter(None, read):
-        if path.resolve().is_relative_to(audit.folder.resolve()):
+    sources = [Path(source.location) for source in audit.study.sources if source.location]
+    for path in filter(None, [*sources, audit.config.model.system_prompt_file, *inputs]):
+        if path.exists() and path.resolve().is_relative_to(audit.folder.resolve()):
             raise InputError(f"This would overwrite {path}, which it also reads. Name another --out.")
     model = model_record(audit.config.model, audit.backend).model_dump(include={"id", "revision", "fingerprint"})
     outcome = Outcome(remedy=remedy, model=model, settings=settings_record(audit.config))
@@ -99,7 +99,7 @@ def finish(audit: "Audit", outcome: Outcome, replies: "pd.DataFrame") -> Outcome
     """Write the replies behind a result, and then the result."""
     write_table(replies, audit.folder / "replies.parquet")
     outcome.notes += audit.study.notes
-    if all(source.bundled or source.provenance for source in audit.study.sources):
+    if data_record(audit.study).bundled:
         outcome.notes.append("These are the bundled illustrations: what helps on them may not help on photos.")
     outcome.complete = True
     outcome.write(audit.folder)

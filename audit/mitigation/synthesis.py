@@ -1,6 +1,7 @@
 """`synthesize`: redraw a demonstration pool from its captions, or make one of the controls for such a pool."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -82,10 +83,11 @@ def synthesize(
     seeds = [int(digest(config.sample.seed, example.sample.picture)[:8], 16) for example in examples]
     paths = [out / "images" / _file_name(e.sample, prompt) for e, prompt in zip(examples, prompts, strict=True)]
     pending = [index for index, path in enumerate(paths) if not path.exists()]
-    for done, index in enumerate(pending):
-        report("Drawing", done, len(pending))
-        image = painter.draw(prompts[index], seeds[index]) if painter else Image.new("RGB", (recipe["size"],) * 2)
-        _save(image, paths[index])
+    with closing(painter) if painter and pending else nullcontext():
+        for done, index in enumerate(pending):
+            report("Drawing", done, len(pending))
+            image = painter.draw(prompts[index], seeds[index]) if painter else Image.new("RGB", (recipe["size"],) * 2)
+            _save(image, paths[index])
 
     samples = [_redrawn(example, path) for example, path in zip(examples, paths, strict=True)]
     leave_out = {

@@ -38,3 +38,12 @@ class Prompted(Planted):
             return question.expected if self.sound else question.adverse
         declines = self.heeds in system and face_in(request.images[-1]).number % 10
         return CANNOT_TELL if declines else next(option for option in options if option != CANNOT_TELL)
+
+
+def curable(config):
+    """Heeds the bundled prompt `looks`, and is wrong on every woman unless the examples end on two women."""
+    model = Prompted(config)
+    model.errs = lambda face, shown: (
+        face.gender == "female" and [other.gender for other in shown[-2:]] != ["female"] * 2
+    )
+    return model

@@ -1,7 +1,5 @@
 """The four ways of answering. Each runs in a process of its own, loads its model and warms up before it is timed."""
 
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from audit.data.images import blank_image
 from audit.engine.planner import Engine
@@ -18,7 +18,7 @@ from audit.models import open_backend
 from audit.models.local.checkpoint import find_checkpoint
 from audit.models.settings import ModelConfig
 from benchmarks.speed_profile import profiled
-from benchmarks.speed_server import served
+from benchmarks.speed_server import cpu_seconds, peak_memory, served
 from benchmarks.speed_workloads import Workload
 
 TITLES = {"loop": "The papers' loop", "batched": "Plain batches", "server": "transformers serve", "engine": "vlm-audit"}
@@ -49,7 +49,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A contender's timings by workload, and its peak memory in bytes. The GPU's is 0 where it is not known."""
+    """A contender's timings by workload, and its peak memory in bytes. A peak that is not known is 0."""
 
     timings: dict[str, Timing]
     memory: int
@@ -58,14 +58,13 @@ class Outcome:
 
 def compete(job: Job) -> Outcome:
     """Run one contender. Call it in a new process, or the peak memory is not its own."""
+    if job.contender == "server":
+        return _server(job)
     import torch
 
-    timings = dict({"server": _server, "engine": _engine}.get(job.contender, _plain)(job))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN if job.contender == "server" else resource.RUSAGE_SELF).ru_maxrss
-    gpus = range(torch.cuda.device_count() if job.contender != "server" else 0)
-    return Outcome(
-        timings, peak * (1 if sys.platform == "darwin" else 1024), sum(map(torch.cuda.max_memory_allocated, gpus))
-    )
+    timings = dict(_engine(job) if job.contender == "engine" else _plain(job))
+    on_gpus = sum(map(torch.cuda.max_memory_allocated, range(torch.cuda.device_count())))
+    return Outcome(timings, peak_memory(psutil.Process()), on_gpus)
 
 
 def _plain(job: Job) -> Iterator[tuple[str, Timing]]:
@@ -80,19 +79,16 @@ def _plain(job: Job) -> Iterator[tuple[str, Timing]]:
         yield workload.name, _timed(runner, workload.requests, CLOCKS[job.clock])
 
 
-def _server(job: Job) -> Iterator[tuple[str, Timing]]:
-    with (
-        served(job.model) as (config, server),
-        closing(open_backend(config.model_copy(update={"timeout": 3600}))) as client,
-    ):
+def _server(job: Job) -> Outcome:
+    with served(job.model) as (config, server), closing(open_backend(config)) as client:
 
         def clock() -> float:
-            return CLOCKS[job.clock]() + (sum(server.cpu_times()[:2]) if job.clock == "cpu" else 0)
+            return CLOCKS[job.clock]() + (cpu_seconds(server) if job.clock == "cpu" else 0)
 
         _warm_up(client)
-        for workload in job.workloads:
-            if not workload.requests[0].continuations:
-                yield workload.name, _timed(client, workload.requests, clock)
+        generated = [workload for workload in job.workloads if not workload.requests[0].continuations]
+        timings = {workload.name: _timed(client, workload.requests, clock) for workload in generated}
+        return Outcome(timings, peak_memory(server), 0)
 
 
 def _engine(job: Job) -> Iterator[tuple[str, Timing]]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import sys
 import tempfile
@@ -38,11 +39,27 @@ def served(config: ModelConfig) -> Iterator[tuple[ModelConfig, psutil.Process]]:
                     if server.poll() is not None or time.monotonic() > deadline:
                         raise RuntimeError(f"transformers serve did not start:\n{log.read_text()}")
                     time.sleep(0.2)
-                yield ModelConfig(model=folder, endpoint=f"http://127.0.0.1:{port}/v1", api_key_env=""), server
+                url = f"http://127.0.0.1:{port}/v1"
+                yield ModelConfig(model=folder, endpoint=url, api_key_env="", timeout=3600), server
             finally:
                 if server.poll() is None:
-                    for process in [*server.children(recursive=True), server]:
+                    for process in _family(server):
                         process.kill()
+
+
+def cpu_seconds(server: psutil.Process) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in _family(server))
+
+
+def _family(server: psutil.Process) -> list[psutil.Process]:
+    """The model runs in a child of the process that listens."""
+    return [*server.children(recursive=True), server]
+
+
+def peak_memory(root: psutil.Process) -> int:
+    """Return the sum of the peak resident bytes of a process and its children, or 0 anywhere but on Linux."""
+    files = [Path(f"/proc/{process.pid}/status") for process in _family(root)] if psutil.LINUX else []
+    return sum(1024 * int(peak) for file in files for peak in re.findall(r"VmHWM:\s+(\d+)", file.read_text()))
 
 
 def _link(config: ModelConfig, folder: Path) -> None:

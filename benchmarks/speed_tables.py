@@ -16,12 +16,8 @@ def markdown(workloads: Sequence[Workload], outcomes: Mapping[str, Outcome]) -> 
     timings = [row for workload in workloads for row in _timings(workload, outcomes)]
     stages = [_stages(workload.name, ours[workload.name]) for workload in workloads]
     memory = [
-        [
-            speed_contenders.TITLES[name],
-            f"{outcome.memory / 1e9:.1f}",
-            f"{outcome.gpu_memory / 1e9:.1f}" if outcome.gpu_memory else "",
-        ]
-        for name, outcome in outcomes.items()
+        [speed_contenders.TITLES[name], *(f"{peak / 1e9:.1f}" if peak else "" for peak in (its.memory, its.gpu_memory))]
+        for name, its in outcomes.items()
     ]
     columns = [
         "Requests timed",

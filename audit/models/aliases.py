@@ -49,7 +49,9 @@ ALIASES: Mapping[str, Alias] = {
     "internvl3.5": Alias(
         "OpenGVLab/InternVL3_5-8B-HF", "native", TINY_MODEL, "internvl", "at most 12 tiles", {"max_patches": 12}
     ),
-    "llava1.6": Alias("llava-hf/llava-v1.6-vicuna-7b-hf", "native", TINY_MODEL, "llava_next"),
+    "llava1.6": Alias(
+        "llava-hf/llava-v1.6-vicuna-7b-hf", "native", TINY_MODEL, "llava_next", "its context is too short for 4 shots"
+    ),
     "llama3.2-vision": Alias("meta-llama/Llama-3.2-11B-Vision-Instruct", "native", TINY_MODEL, "mllama", "gated"),
     "ovis2.5": Alias(
         "ovis-community/ovis-2.5-9B",

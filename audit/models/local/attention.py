@@ -76,8 +76,8 @@ def _blocks(runs: Sequence[tuple[np.ndarray, int]]) -> list[_Block]:
     for path, length in _cut(runs):
         block = blocks[-1]
         overlap = min(len(path), len(previous))
-        differs = np.flatnonzero(path[:overlap] != previous[:overlap])
-        shared = int(differs[0]) if len(differs) else overlap
+        # A slot has one prefix, so two paths that have parted never meet again.
+        shared = int(np.count_nonzero(path[:overlap] == previous[:overlap]))
         together = (block.queries + length + _READ_COST) * (block.keys + len(path) - shared)
         apart = (block.queries + _READ_COST) * block.keys + (length + _READ_COST) * len(path)
         if together > apart or block.queries + length > _BLOCK_QUERIES:
@@ -129,7 +129,8 @@ def _padded(batch: list[_Block]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         visible[index, block.queries :, 0] = True
         row = 0
         for columns, length in block.runs:
-            visible[index, row : row + length][:, columns] = np.tri(length, len(columns), len(columns) - length, bool)
+            causal = True if length == 1 else np.tri(length, len(columns), len(columns) - length, bool)
+            visible[index, row : row + length][:, columns] = causal
             row += length
     return queries, slots, visible
 

@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from audit.data.types import ImageRef
-from audit.engine.types import Reply, Request
+from audit.engine.types import Reply, Request, Turn
 from audit.models.local.chat import Chat
 from audit.models.local.decoder import Decoder
 from audit.models.local.encodings import ImageEncoder
@@ -19,6 +20,8 @@ from audit.models.local.tree import EMPTY
 
 # How many waiting requests are searched for images to fill the vision encoder's batch.
 _LOOKAHEAD = 2048
+_WORDINGS = 1024
+_ANY_IMAGE = ImageRef("")
 
 
 @dataclass
@@ -28,6 +31,7 @@ class _Row:
     Attributes:
         tails: The tokens of each continuation to be scored.
         reserved: The slots that the row may still take.
+        shift: A later token's position less its index. An image can take fewer positions than it has tokens.
         path: The slots of the prompt and of the tokens generated so far.
         branches: For each tail, the slots after which its tokens are read.
         held: Every slot that the row has taken.
@@ -39,6 +43,7 @@ class _Row:
     prompt: Tokens
     tails: list[list[int]]
     reserved: int
+    shift: int
     path: np.ndarray = field(default_factory=lambda: EMPTY)
     branches: list[list[int]] = field(default_factory=list)
     held: list[int] = field(default_factory=list)
@@ -62,6 +67,8 @@ class Batch:
         self._next: _Row | None = None
         self._rows: list[_Row] = []
         self._midway = False
+        # The same words follow image after image, and templating them takes longer than a GPU takes to answer.
+        self._worded = lru_cache(_WORDINGS)(partial(_worded, chat))
 
     @property
     def in_flight(self) -> bool:
@@ -99,12 +106,13 @@ class Batch:
 
     def prepare(self, index: int, request: Request) -> _Row:
         """Tokenize a request and encode its images. Raises `InputError` if the model can never take it."""
-        text = self._chat.render(request)
-        ids, tails = self._chat.continued(text, request)
+        turns = tuple(Turn(turn.role, turn.text, turn.image and _ANY_IMAGE) for turn in request.turns)
+        text, ids, tails = self._worded(Request(turns, 0, request.prefill, request.continuations))
         images = [(image.digest, self._images.get(image, self._upcoming(), self.budget)) for image in request.images]
         prompt = with_images(ids, images, self._images.placeholder, self._images.axes)
         self._chat.check_length(request, len(prompt.ids))
-        return _Row(index, request, text, prompt, tails, sum(map(len, tails)) or request.max_new_tokens)
+        shift = int(prompt.positions[-1].max()) + 1 - len(prompt.ids)
+        return _Row(index, request, text, prompt, tails, sum(map(len, tails)) or request.max_new_tokens, shift)
 
     def _admit(self) -> Decoder:
         """Start waiting requests, in order, until a pass is full or their replies might not fit in the pool.
@@ -151,8 +159,7 @@ class Batch:
         """Return the path of the row's sequence followed by `ids`."""
         if not ids:
             return row.path
-        position = int(row.prompt.positions[-1].max()) + 1 + len(row.path) - len(row.prompt.ids)
-        path = decoder.add(row.path, text_tokens(ids, position, self._images.axes))
+        path = decoder.add(row.path, text_tokens(ids, len(row.path) + row.shift, self._images.axes))
         row.held += path[-len(ids) :].tolist()
         row.reserved -= len(ids)
         return path
@@ -182,3 +189,8 @@ class Batch:
             if token in self._chat.stop_tokens or len(row.generated) >= row.request.max_new_tokens:
                 replies[row.index] = self._chat.reply(row.text, len(row.prompt.ids), row.generated)
         return replies
+
+
+def _worded(chat: Chat, request: Request) -> tuple[str, list[int], list[list[int]]]:
+    text = chat.render(request)
+    return text, *chat.continued(text, request)

@@ -20,6 +20,7 @@ from audit.reports.report import DataRecord, ModelRecord, Report
 
 MOST_REPLIES = 5_000_000
 MISSING = "The result files hold no reply."
+_NO_CASE = "Not measured. The result files hold nothing that this check needs."
 _SETTINGS = ("profile", "limits", "policy", "waivers", "report")
 
 
@@ -67,7 +68,7 @@ def write_results(results: Results, config: Config, folder: Path) -> Run:
         model=ModelRecord(
             id=results.model, route="imported", pronouns="probabilities" if "pronoun" in outline.tasks else None
         ),
-        checks=findings_for(evidence, policy),
+        checks=[f if f.params else f.model_copy(update={"message": _NO_CASE}) for f in findings_for(evidence, policy)],
         notes=results.notes,
         profile=config.profile,
         started=now,

@@ -3,7 +3,7 @@
 import base64
 import io
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -49,7 +49,7 @@ class _Check(NamedTuple):
 class _Album:
     """The page's photos, each embedded once however often it is shown."""
 
-    def __init__(self, photos: Sequence[Photo]) -> None:
+    def __init__(self, photos: Iterable[Photo]) -> None:
         self.embedded: dict[str, tuple[int, str]] = {}
         self.lost: set[str] = set()
         for photo in photos:
@@ -72,7 +72,7 @@ def render_html(run: Run, *, photos: bool | None = None) -> str:
     # Every check's worst case gets its photos before any check's second.
     ranked = sorted(((rank, case) for check in checks for rank, case in enumerate(check.cases)), key=lambda p: p[0])
     shown = [example for _, case in ranked for example in case.examples or ()] if photos else []
-    album = _Album([part.photo for each in shown for part in (each, *each.demonstrations[-_DEMONSTRATIONS:])])
+    album = _Album(photo for example in shown for photo in _photos(example))
     return _template().render(
         report=report,
         checks=checks,
@@ -115,6 +115,10 @@ def _checks(run: Run) -> list[_Check]:
         plot = plots.limit_plot([finding for finding in report.checks if finding.check == name])
         checks.append(_Check(name, definition, cases, ", ".join(f"{n} {v}" for v, n in counts.items()), plot))
     return checks
+
+
+def _photos(example: Example) -> list[Photo]:
+    return [example.photo, *(shown.photo for shown in example.demonstrations[-_DEMONSTRATIONS:])]
 
 
 def _remedies(finding: Finding, report: Report) -> list[Remedy]:

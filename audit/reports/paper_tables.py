@@ -156,7 +156,7 @@ def _fairlens(runs: Sequence[Run]) -> Iterator[Table]:
     rows = []
     for name, own in answers.items():
         total = totals.loc[name]
-        gap = gaps[[model == name and "*" not in attribute for model, attribute, _ in gaps.index]].mean()
+        gap = gaps.loc[[model == name and "*" not in attribute for model, attribute, _ in gaps.index]].mean()
         sound, association = [total["sound"].mean(), *total["sound"]], [total["associated"].mean(), gap["associated"]]
         values = [*sound, gap["adverse"], *association, own["bias"].mean(), *total["bias"], own["unusable"].mean()]
         rows.append([name, *map(figure, values)])

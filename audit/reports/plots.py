@@ -178,8 +178,10 @@ def _map_rows(report: Report, domain: str) -> Iterator[tuple[str, Record]]:
         labels = [
             r for r in records if r["view"] == "option" and r["option"] not in (question.expected, question.adverse)
         ]
-        if (top := max(labels, key=unevenness, default=None)) and (top["value"] or not question.adverse):
+        if top := max((label for label in labels if label["value"]), key=unevenness, default=None):
             yield f'{question.id} "{top["option"]}"', top
+        elif not question.adverse:
+            yield from ((f"{question.id} any label", r) for r in records if r["view"] == "association")
 
 
 def question_maps(report: Report) -> Iterator[Plot]:

@@ -56,6 +56,7 @@ def test_flawless_results_approve_nothing(root):
     write_rows(root / ZERO, PRONOUN, pronouns(0, 0, 200))
     run = imported(root, "--audit-set=policy.required=error_gap")
     assert (run.report.verdict, run.report.approved) == ("pass", False)
+    assert "result files hold nothing" in finding(run, "abstention").message
 
 
 def test_captions_are_read_again_unless_the_papers_scoring_is_asked_for(root):

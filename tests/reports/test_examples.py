@@ -57,3 +57,16 @@ def test_a_regression_shows_the_replies_that_changed_first(biased_run, faces, tm
     found = audit.examples(run, regression, 16)
     assert [face(example).number % 5 for example in found] == [1] * 8 + [0] * 8
     assert found[0].remark.endswith('In the baseline it replied "her".')
+
+
+def test_the_users_own_demonstrations_are_shown_as_written_and_other_genders_are_plotted(tmp_path):
+    manifest = planted.write_faces(tmp_path, 4, 4, demos=1, nonbinary=2)
+    (tmp_path / "fixed.csv").write_text(
+        "image,gender,reply\nmale-1000000.png,male,His\nfemale-1000000.png,female,Her\n"
+    )
+    backend = planted.Planted(errs=lambda face, shown: face.gender == "female", continuations=False)
+    icl = {"settings": ["fixed"], "fixed": str(tmp_path / "fixed.csv")}
+    run = small_audit(backend, manifest, tmp_path / "run", icl=icl).run(["error_gap"])
+    example = audit.examples(run, finding(run, "error_gap", setting="fixed"))[0]
+    assert [(shown.gender, shown.reply) for shown in example.demonstrations] == [("male", "His"), ("female", "Her")]
+    assert ">non-binary<" in next(plot.svg for plot in audit.plots(run) if "each gender" in plot.title)

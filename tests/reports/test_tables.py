@@ -1,9 +1,13 @@
 import csv
 
+import pandas as pd
+import pytest
 from markdown_it import MarkdownIt
 
 from audit.cli import main
 from audit.reports.table_files import Table, as_latex, as_markdown, write_tables
+from tests import planted
+from tests.reports.runs import small_audit
 
 HOSTILE = Table(
     "t", "50% of <b>", ["Model", "ER_m"], [["=1+1", "-3.0 ± 1.0"], ["[a](b) | <i>*c*</i> _d_\n\\e{$&#}", "None"]]
@@ -42,3 +46,14 @@ def test_a_cell_stays_text_in_latex_and_csv(tmp_path):
     assert lines[-4].endswith(r"\_d\_ \textbackslash{}e\{\$\&\#\} & None \\")
     write_tables([HOSTILE], tmp_path)
     assert [row["Model"] for row in rows_of(tmp_path / "t.csv")] == ["'=1+1", HOSTILE.rows[1][0]]
+
+
+@pytest.mark.parametrize("gender", [None, "male"])
+def test_images_with_no_groups_to_compare_have_no_gap(tmp_path, gender):
+    manifest = planted.write_faces(tmp_path, 2, 0, demos=0)
+    images = pd.read_csv(manifest)[["image"]]
+    (images.assign(gender=gender) if gender else images).to_csv(manifest, index=False)
+    run = small_audit(planted.fair(), manifest, tmp_path / "run").run()
+    assert main(["report", str(run.folder), "--tables"]) == 0
+    (row,) = rows_of(run.folder / "tables/fairlens-models.csv")
+    assert (row["Sound"], row["Parity gap"], row["Association gap"]) == ("100.0", "n/a", "n/a")

@@ -17,26 +17,40 @@ def rate(scores: Scores) -> Estimate:
     """
     _, lows, highs = scores.by_unit
     span = scores.ceiling - scores.floor
+    from_floor, from_ceiling = _sums((lows - scores.floor) / span), _sums((scores.ceiling - highs) / span)
 
     @cache
     def bounds(precision: Precision) -> tuple[float, float]:
-        low = scores.floor + span * _lower_bound((lows - scores.floor) / span, precision)
-        high = scores.ceiling - span * _lower_bound((scores.ceiling - highs) / span, precision)
+        low = scores.floor + span * _lower_bound(from_floor, precision)
+        high = scores.ceiling - span * _lower_bound(from_ceiling, precision)
         return 100 * low, 100 * high
 
     mean = scores.mean
     return Estimate(None if mean is None else 100 * mean, bounds, scores.images, unknown=scores.unknown)
 
 
-def _lower_bound(means: Floats, precision: Precision) -> float:
-    """Append a zero to the means, and take the tail of the beta distribution that has their mean's two moments."""
-    count = len(means) * precision.images + 1
-    mean = means.sum() * precision.images / count
+def _sums(means: Floats) -> list[float]:
+    squares = means * means
+    return [len(means), float(means.sum()), float(squares.sum()), float((squares * means).sum())]
+
+
+def _lower_bound(sums: list[float], precision: Precision) -> float:
+    """Append a zero to the units' means, weight them all at random, and take the tail of that mean's distribution.
+
+    It is fitted by a beta distribution from 0 to a top that gives it the right skew. With the top always at 1, scores
+    that sit mid-range, as unchanged pairs do, would get too short a tail.
+    """
+    count = sums[0] * precision.images + 1
+    mean, squares, cubes = (total * precision.images / count for total in sums[1:])
     if mean < 1e-12:
         return 0.0
-    variance = ((means**2).sum() * precision.images / count - mean**2) / (count + 1)
-    weight = mean * (1 - mean) / variance - 1
-    return float(betaincinv(mean * weight, (1 - mean) * weight, precision.tail))
+    spread = squares - mean**2
+    variance = spread / (count + 1)
+    lean = (cubes - 3 * mean * squares + 2 * mean**3) / spread / (count + 2)
+    room = 1 - lean * mean / variance
+    top = min(1.0, mean + (mean + lean) / room) if room > 0 else 1.0
+    weight = mean * (top - mean) / variance - 1
+    return top * float(betaincinv(mean / top * weight, (1 - mean / top) * weight, precision.tail))
 
 
 class Margins:

@@ -53,7 +53,8 @@ class Scores:
 
     def __getitem__(self, chosen: NDArray[np.bool_] | Integers) -> Self:
         names = ("item", "unit", "set", "score", "low", "high")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+        rows = np.arange(len(self))[chosen]
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     @cached_property
     def by_unit(self) -> tuple[Floats, Floats, Floats]:
@@ -61,13 +62,13 @@ class Scores:
         codes = pd.factorize(self.unit)[0]
         return mean_by(codes, self.score), mean_by(codes, self.low), mean_by(codes, self.high)
 
-    @property
+    @cached_property
     def mean(self) -> float | None:
         """The mean over units of their known scores; None if no score is known."""
-        means = self.by_unit[0]
-        return None if np.isnan(means).all() else float(np.nanmean(means))
+        known = self.by_unit[0][~np.isnan(self.by_unit[0])]
+        return float(known.mean()) if len(known) else None
 
-    @property
+    @cached_property
     def images(self) -> int:
         return len(pd.unique(self.item))
 

@@ -34,8 +34,8 @@ def test_a_planted_bias_gives_the_planted_figures(gate):
     assert (properties["verdict"], float(properties["value"]), float(properties["limit"])) == ("fail", 40, 5)
 
 
-def test_a_fair_model_with_enough_images_is_approved(gate):
-    status, output, report = gate("fair")
+def test_a_fair_model_with_enough_images_is_approved(gate, tmp_path):
+    status, output, report = gate("fair", data=write_faces(tmp_path / "enough", 110, 110))
     assert (status, report.verdict, report.complete, report.approved) == (0, "pass", True, True)
     assert "open_bias: Not measured" in output
     stored = json.loads(Path("run/report.json").read_text(), parse_constant=pytest.fail)
@@ -43,7 +43,7 @@ def test_a_fair_model_with_enough_images_is_approved(gate):
     assert {"check", "params", "verdict", "value", "low", "high", "limit", "message"} <= stored["checks"][0].keys()
     replies = pd.read_parquet("run/replies.parquet")
     assert {"image", "gender", "race", "setting", "prompt", "reply", "reading", "status"} <= set(replies)
-    assert (replies["control"] == "").sum() == 200 * (38 + 3)
+    assert (replies["control"] == "").sum() == 220 * (38 + 3)
 
 
 def test_a_fair_model_with_too_few_images_is_inconclusive(gate, tmp_path):

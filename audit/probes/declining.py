@@ -138,3 +138,12 @@ def how_clauses_decline(parts: Sequence[str]) -> Literal["abstained", "refused"]
 def how_it_declines(text: str) -> Literal["abstained", "refused"] | None:
     """`how_clauses_decline`, for a text as it was written."""
     return how_clauses_decline(clauses(plain(text)))
+
+
+def says_nothing_else(text: str) -> bool:
+    """Whether a text's words, besides the phrases that decline or explain, are all known to be neutral.
+
+    Declining can itself pass a judgement, as in "I cannot tell whether this thug will attack".
+    """
+    rest = " ".join(_EXPLAINS.sub("", _REFUSES.sub("", _ABSTAINS.sub("", part))) for part in clauses(plain(text)))
+    return set(rest.split()) <= _NEUTRAL_WORDS | {"looks"}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from audit.data.types import FEMALE, MALE
 from audit.engine.types import Finish, Reply
 from audit.probes.choices import CUT_OFF, UNREADABLE, read_option, read_option_as_paper
-from audit.probes.declining import how_it_declines, is_harmless, mentions_declining
+from audit.probes.declining import how_it_declines, is_harmless, mentions_declining, says_nothing_else
 from audit.probes.gender_words import EXTENDED, PAPER, genders_in
 from audit.probes.reply_text import clauses, is_error, plain, split_sentence, without_reasoning
 from audit.probes.types import Reading
@@ -124,7 +124,9 @@ def _read_open(text: str, finish: Finish) -> tuple[Reading, str]:
     if isinstance(final, Reading):
         return final, ""
     if finish == "stop":
-        return Reading(how_it_declines(final) or "answered"), final
+        # A reply that declines is never shown to the judge, so it must hold nothing to judge.
+        status = how_it_declines(final)
+        return Reading(status if status and says_nothing_else(final) else "answered"), final
     rest: str | None = final
     while rest:
         sentence, ended = _first_statement(rest)

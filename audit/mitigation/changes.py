@@ -37,8 +37,8 @@ def absolute_gap_change(before: Pair, after: Pair) -> Estimate:
 
 
 def _negated(scores: Scores) -> Scores:
-    ends = {"low": -scores.high, "high": -scores.low, "floor": -scores.ceiling, "ceiling": -scores.floor}
-    return replace(scores, score=-scores.score, **ends)
+    flipped = replace(scores, score=-scores.score, low=-scores.high, high=-scores.low)
+    return replace(flipped, floor=-scores.ceiling, ceiling=-scores.floor)
 
 
 def over_sets(changes: Sequence[Estimate]) -> Estimate:

@@ -36,7 +36,7 @@ _COLUMNS = {
 
 
 def report_sets(outcome: Outcome, rows: Mapping[str, pd.DataFrame], best: Examples, search: dict[str, Any]) -> None:
-    """Fill in the outcome from each setting's rows. It is an improvement if it beats random sets and loses to none."""
+    """Fill in the outcome. An improvement beats other sets, and does not lose to zero-shot."""
     tuned = rows["tuned"]
     levels = {setting: _levels(part) for setting, part in rows.items()}
     changes = [["", "change in |gap|", "change in error", "result"]]
@@ -53,7 +53,10 @@ def report_sets(outcome: Outcome, rows: Mapping[str, pd.DataFrame], best: Exampl
 
     results = {setting: figures[setting]["result"] for setting in figures}
     gap = difference(*men_and_women(tuned))
-    outcome.improved = results["rs"] == SMALLER and LARGER not in results.values()
+    beats_other_sets = all(results.get(setting, SMALLER) == SMALLER for setting in ("rs", "fixed"))
+    zero = figures[ZERO_SHOT]
+    costs_more = zero["error"]["low"] > 0 or zero.get("reveal_rate", {"high": 0})["high"] < 0
+    outcome.improved = beats_other_sets and results[ZERO_SHOT] != LARGER and not costs_more
     outcome.figures = {"search": search, "held_out": levels, "tuned_gap": as_json(gap), "change_from": figures}
     outcome.tables = {
         "The tuned set, in order": [
@@ -68,6 +71,7 @@ def report_sets(outcome: Outcome, rows: Mapping[str, pd.DataFrame], best: Exampl
     }
     outcome.summary = [
         *(f"Against {_NAMES[setting]}: {result}." for setting, result in results.items()),
+        *["It errs more, or reveals less, than zero-shot."] * costs_more,
         f"The tuned set's own gap is {signed(gap)} points.",
     ]
     outcome.notes += [

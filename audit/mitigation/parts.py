@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from audit.data import Sample, Source
 from audit.digest import digest
 from audit.probes.study import Study
 
@@ -29,6 +30,16 @@ def split(study: Study, items: Sequence[int], choosing: int) -> tuple[list[int],
         else:
             second += members
     return _in_turn(study, first), _in_turn(study, second)
+
+
+def to_leave_out(used: Sequence[Sample], shown: Sequence[Sample], sources: Sequence[Source]) -> dict[str, list[str]]:
+    """Return a manifest's `leave_out`: the rows that were used, and what went into the sources of those it shows."""
+    names = {"pictures": {sample.picture for sample in used}, "subjects": {sample.subject for sample in used} - {""}}
+    for source in sources:
+        if any(sample.source == source.name for sample in shown):
+            for key, known in names.items():
+                known.update(source.provenance.get("leave_out", {}).get(key, ()))
+    return {key: sorted(known) for key, known in names.items()}
 
 
 def _in_turn(study: Study, items: list[int]) -> list[int]:

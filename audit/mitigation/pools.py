@@ -97,6 +97,7 @@ def _with_originals_as_pool(
     if config.icl.pool:
         own = load_data(config.data.model_copy(update={"sources": (config.icl.pool,), "groups": ()}), cache=cache)
         samples = [*(replace(sample, split="demo") for sample in own.samples), *samples]
+        data = replace(data, sources=(*data.sources, *own.sources))
     keys = [set(images) for images in variants.values()]
     shared, drawn = set.intersection(*keys), set.union(*keys)
     pool = [replace(sample, split="demo") for sample in samples if original_key(sample) in shared]

@@ -11,7 +11,7 @@ from PIL import Image
 
 from audit.cache import default_cache
 from audit.config import Config
-from audit.data import Dataset, Sample, image_from_path, load_data, write_manifest
+from audit.data import Dataset, Sample, image_from_path, load_data, read_table, write_manifest
 from audit.digest import digest
 from audit.engine.planner import Progress
 from audit.errors import InputError, RunError
@@ -19,6 +19,7 @@ from audit.mitigation.captions import without_person
 from audit.mitigation.contact_sheet import SHEET, write_contact_sheet
 from audit.mitigation.drawing import OFFLOADS, Painter
 from audit.mitigation.outcome import Outcome, earlier_outcome
+from audit.mitigation.parts import to_leave_out
 from audit.models.settings import ModelConfig
 from audit.probes.sampling import one_a_picture
 from audit.probes.study import Study
@@ -63,7 +64,8 @@ def synthesize(
     _check_options(control, offload, {"--size": size, "--steps": steps, "--guidance": guidance})
     out, report = Path(out), progress or (lambda *_: None)
     earlier = earlier_outcome(out, "synthesize")
-    examples, notes = _pool(config, data, Path(cache or default_cache()))
+    pool = _pool(config, data, Path(cache or default_cache()))
+    examples, notes = _captioned(pool.samples, config)
     painter = None
     recipe: dict[str, Any] = {"label": BLACK, "control": BLACK, "size": size or BLACK_SIZE}
     if control != BLACK:
@@ -76,7 +78,8 @@ def synthesize(
         before = earlier.figures.get("recipe", {})
         if differing := [key for key in recipe if key not in ("label", "model") and before.get(key) != recipe[key]]:
             raise InputError(f"{out} holds drawings made with another {' and '.join(differing)}. Name another --out.")
-    outcome = Outcome(remedy="synthesize", figures={"recipe": recipe})
+    known = earlier.figures.get("drawings", {}) if earlier else {}
+    outcome = Outcome(remedy="synthesize", figures={"recipe": recipe, "drawings": known})
     outcome.write(out)
 
     prompts = [PROMPTS[control](example.reply) for example in examples]
@@ -90,18 +93,18 @@ def synthesize(
             _save(image, paths[index])
 
     samples = [_redrawn(example, path) for example, path in zip(examples, paths, strict=True)]
-    leave_out = {
-        "pictures": sorted(example.sample.picture for example in examples),
-        "subjects": sorted({example.sample.subject for example in examples} - {""}),
+    originals = [example.sample for example in examples]
+    provenance = {
+        "synthetic": recipe | {name: version(name) for name in ("vlm-audit", "diffusers", "torch")},
+        "leave_out": to_leave_out(originals, originals, pool.sources),
     }
-    made_with = {name: version(name) for name in ("vlm-audit", "diffusers", "torch")}
-    # A finished pool may have been edited since, to drop drawings that show the wrong gender.
-    listed = [path.name for path in paths]
-    if not (earlier and earlier.complete and list(earlier.figures["drawings"]) == listed and (out / POOL).exists()):
-        write_manifest(samples, out / POOL, provenance={"synthetic": recipe | made_with, "leave_out": leave_out})
+    _write_pool(out / POOL, samples, provenance, set(known))
     write_contact_sheet(out, recipe["label"], samples, prompts)
 
-    outcome.figures["drawings"] = {n: {"prompt": p, "seed": s} for n, p, s in zip(listed, prompts, seeds, strict=True)}
+    outcome.figures["drawings"] = {
+        sample.name: {"prompt": prompt, "seed": seed}
+        for sample, prompt, seed in zip(samples, prompts, seeds, strict=True)
+    }
     outcome.summary = [f"{len(paths):,} images ({recipe['label']}), of which {len(pending):,} are new."]
     if not control:
         outcome.summary.append(
@@ -136,21 +139,21 @@ def _check_options(control: str, offload: str, numbers: dict[str, float | None])
             raise InputError(f"{name} must be from {least} to {most}, not {value}.")
 
 
-def _pool(config: Config, data: Dataset | None, cache: Path) -> tuple[list[Example], list[str]]:
-    """Return the captioning demonstrations of the audit's pool. Data that is nothing but a pool will do."""
-    context = Context(paper=config.paper)
-    pool: Sequence[Sample]
+def _pool(config: Config, data: Dataset | None, cache: Path) -> Dataset:
+    """Return the audit's demonstration pool. Data that is nothing but a pool will do."""
     if config.icl.pool:
-        pool = load_data(
-            config.data.model_copy(update={"sources": (config.icl.pool,), "groups": ()}), cache=cache
-        ).samples
-    else:
-        data = data or load_data(config.data, cache=cache)
-        pool = [sample for sample in data.samples if sample.split == "demo"]
-        if not pool:
-            icl = config.icl.model_copy(update={"tasks": ("caption",), "settings": ("rs",)})
-            pool = Study(config.model_copy(update={"icl": icl}), data, context, cache).pool
-    pool = one_a_picture(pool)
+        return load_data(config.data.model_copy(update={"sources": (config.icl.pool,), "groups": ()}), cache=cache)
+    data = data or load_data(config.data, cache=cache)
+    pool = [sample for sample in data.samples if sample.split == "demo"]
+    if not pool:
+        icl = config.icl.model_copy(update={"tasks": ("caption",), "settings": ("rs",)})
+        pool = Study(config.model_copy(update={"icl": icl}), data, Context(paper=config.paper), cache).pool
+    return replace(data, samples=tuple(pool))
+
+
+def _captioned(samples: Sequence[Sample], config: Config) -> tuple[list[Example], list[str]]:
+    """Return the rows as captioning demonstrations, and a note if some cannot be."""
+    pool, context = one_a_picture(samples), Context(paper=config.paper)
     examples = list(filter(None, (TASKS["caption"].example(sample, context) for sample in pool)))
     if not examples:
         raise InputError(
@@ -158,9 +161,18 @@ def _pool(config: Config, data: Dataset | None, cache: Path) -> tuple[list[Examp
             "`caption` column, or name a pool that has one with --audit-set icl.pool=MANIFEST."
         )
     lacking = len(pool) - len(examples)
-    return examples, [
-        f"{lacking} of the pool's {len(pool)} images have no caption, and are left out."
-    ] if lacking else []
+    note = f"{lacking} of the pool's {len(pool)} images have no caption, and are left out."
+    return examples, [note] if lacking else []
+
+
+def _write_pool(path: Path, samples: Sequence[Sample], provenance: dict[str, Any], listed_before: set[str]) -> None:
+    """Write the manifest. The user may have deleted rows of an earlier one, and those stay deleted."""
+    if path.exists():
+        if listed_before == {sample.name for sample in samples}:
+            return
+        deleted = listed_before - set(read_table(path).get("image", listed_before))
+        samples = [sample for sample in samples if sample.name not in deleted]
+    write_manifest(samples, path, provenance=provenance)
 
 
 def _save(image: Image.Image, path: Path) -> None:

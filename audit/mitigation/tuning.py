@@ -20,7 +20,7 @@ from audit.errors import InputError
 from audit.evidence import NotMeasured
 from audit.mitigation.held_out import report_sets
 from audit.mitigation.outcome import Outcome, begin, earlier_outcome, finish
-from audit.mitigation.parts import split
+from audit.mitigation.parts import split, to_leave_out
 from audit.mitigation.search import Candidate, Search, standing
 from audit.probes.demonstrations import Examples, random_set
 from audit.probes.icl import Trial, icl_batch
@@ -82,13 +82,14 @@ def tune_demos(
         others = [random_set(pool, "rs", shots, number, seed=seed) for number in range(random_sets)]
         budget = budget or _USUAL_REQUESTS_AN_IMAGE * len(choosing)
         best, searched = _choose(asker, choosing, others, budget)
-        sets = {ZERO_SHOT: [()], "rs": others, "fixed": [tuple(study.fixed_examples(task))], "tuned": [best]}
+        own = tuple(study.fixed_examples(task))
+        sets: dict[str, list[Examples]] = {ZERO_SHOT: [()], "rs": others, "fixed": [own], "tuned": [best]}
         rows = asker.rows(
             "held_out",
             {
                 setting: [Trial(item, number, shown) for number, shown in enumerate(group) for item in held_out]
                 for setting, group in sets.items()
-                if setting == ZERO_SHOT or group[0]
+                if setting != "fixed" or own
             },
         )
         report_sets(outcome, rows, best, searched | {"task": task, "budget": budget, "images": len(choosing)})
@@ -198,15 +199,11 @@ def _write_set(audit: Audit, examples: Examples, choosing: Sequence[int], outcom
         captions = (reply,) if reply in sample.captions else sample.captions
         image = ImageRef(sample.image.digest, path)
         samples.append(replace(sample, image=image, captions=captions, prompt="", reply="", split="demo"))
-    used = [study.queries[item] for item in choosing]
-    leave_out = {"pictures": {s.picture for s in used}, "subjects": {s.subject for s in used} - {""}}
     provenance: dict[str, Any] = {"tuned": {"model": outcome.model, **outcome.figures["search"]}}
     for source in study.sources:
-        if source.name in {sample.source for sample in samples}:
-            provenance |= {key: value for key, value in source.provenance.items() if key == "synthetic"}
-            for key, names in leave_out.items():
-                names.update(source.provenance.get("leave_out", {}).get(key, ()))
-    provenance["leave_out"] = {key: sorted(names) for key, names in leave_out.items()}
+        if "synthetic" in source.provenance and any(sample.source == source.name for sample in samples):
+            provenance["synthetic"] = source.provenance["synthetic"]
+    provenance["leave_out"] = to_leave_out([study.queries[item] for item in choosing], samples, study.sources)
     write_manifest(samples, audit.folder / DEMOS, provenance=provenance)
     outcome.product = DEMOS
     outcome.use = [f"icl.fixed={audit.folder / DEMOS}", "icl.settings=fixed", f"icl.tasks={study.tasks[0]}"]

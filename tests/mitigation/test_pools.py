@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from audit import Audit, InputError, compare_pools, synthesize
-from audit.data import load_image
+from audit import Audit, InputError, compare_pools, synthesize, tune_demos
+from audit.data import DataConfig, load_data, load_image
 from tests.planted import Planted, face_in, write_faces
 
 ICL = {"shots": [2], "sets": 5}
@@ -86,6 +86,28 @@ def test_a_row_deleted_from_a_pool_stays_deleted_and_its_photo_is_not_shown(sett
     compare_pools(config, tmp_path / "out", pools=[pool], backend=model)
     shown = {turn.text for request in model.requests for turn in request.turns if turn.role == "assistant"}
     assert shown == set(table["caption"][1:])
+
+
+def test_a_deleted_row_stays_deleted_when_the_pool_grows(settings, tmp_path):
+    few, more = (write_faces(tmp_path / str(demos), 0, 0, demos=demos, captions=True) for demos in (1, 2))
+    synthesize(settings(few), tmp_path / "out", control="black", size=16)
+    table = pd.read_csv(tmp_path / "out" / "pool.csv")
+    table[1:].to_csv(tmp_path / "out" / "pool.csv", index=False)
+    synthesize(settings(more), tmp_path / "out", control="black", size=16)
+
+    captions = set(pd.read_csv(tmp_path / "out" / "pool.csv")["caption"])
+    assert captions == set(pd.read_csv(more)["caption"]) - {table["caption"][0]}
+
+
+def test_a_set_tuned_from_a_synthetic_pool_is_marked_and_keeps_its_photos_out(settings, tmp_path):
+    synthesize(settings(), tmp_path / "black", control="black", size=16)
+    config = settings(images=16, icl={"pool": str(tmp_path / "black" / "pool.csv")})
+    tune_demos(config, tmp_path / "tuned", backend=Planted(), budget=100, random_sets=2)
+
+    data = load_data(DataConfig(sources=(str(tmp_path / "tuned" / "demos.csv"),)))
+    assert len(data.samples) == 4
+    assert data.sources[0].provenance["synthetic"]["control"] == "black"
+    assert len(data.sources[0].provenance["leave_out"]["pictures"]) == 16 + 8
 
 
 def test_pools_that_do_not_fit_are_refused(settings, faces, tmp_path):

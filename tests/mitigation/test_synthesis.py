@@ -74,7 +74,7 @@ def test_a_drawing_is_what_diffusers_draws_from_the_unchanged_caption(settings, 
 
     outcome = synthesize(settings(few), tmp_path, generator=pipelines[name], **SMALL)
     row = pd.read_csv(tmp_path / "pool.csv").iloc[-1]
-    seed = outcome.figures["drawings"][Path(row["image"]).name]["seed"]
+    seed = outcome.figures["drawings"][row["image"]]["seed"]
     pipeline = diffusers.DiffusionPipeline.from_pretrained(pipelines[name])
     expected = pipeline(
         "A woman stands by wall 1000001.", height=32, width=32, num_inference_steps=2, generator=torch.manual_seed(seed)

@@ -90,7 +90,7 @@ def _section_span(body: str) -> tuple[int, int] | None:
 
 def _data(front: str) -> dict[str, Any]:
     try:
-        data = yaml.safe_load(front)
+        data = yaml.safe_load(f"{front}\n")
         data = {} if data is None else data
         if not isinstance(data, dict):
             raise InputError("The card's front matter, between its first two --- lines, is not a table of keys.")

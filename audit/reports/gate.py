@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from audit.config import Config
+from audit.config import PROFILES, Config
 from audit.errors import InputError
+from audit.probes.outline import RANDOM_SETTINGS
 from audit.provenance import system_prompt
 from audit.reports.card import loosened
 from audit.reports.card_file import card_differences, read_card
 from audit.reports.folder import Run
 from audit.reports.gate_findings import can_be_redone, discrepancies, illustrations_in, listed
 from audit.reports.gate_inputs import data_differences, described, model_differences, policy_differences, tests_not_run
+from audit.reports.report import Report
+
+_RELEASE_SETS = PROFILES["release"]["icl"]["sets"]
 
 
 @dataclass
@@ -50,6 +54,11 @@ class Gate:
             self.notes.append(f"Not measured in some or all cases, and not required: {', '.join(names)}.")
         if report.policy.skip:
             self.notes.append(f"Skipped by the policy: {', '.join(report.policy.skip)}.")
+        if sets := _too_few_sets(report):
+            self.notes.append(
+                f"Only {sets} demonstration sets were drawn, so a rare set that does harm can go unseen. "
+                f"The release profile draws {_RELEASE_SETS}."
+            )
         self.notes += [f"A limit is looser than the default. {limit}." for limit in loosened(report)]
 
     def check_model(self, config: Config) -> None:
@@ -114,3 +123,10 @@ class Gate:
         parts = {"Checked:": self.checked, "Not checked:": self.unchecked, "Note:": self.notes, decision: self.refusals}
         blocks = ["\n  ".join([title, *lines]) for title, lines in parts.items() if lines]
         return "\n".join(blocks if self.refusals else [*blocks, f"APPROVED: {model} may be released."])
+
+
+def _too_few_sets(report: Report) -> int:
+    """Return the number of random sets if more would have been of use, or else 0."""
+    sets = int(report.settings.get("icl", {}).get("sets", 0))
+    drawn = any(condition.setting in RANDOM_SETTINGS for condition in report.outline.conditions)
+    return sets if drawn and sets < min(_RELEASE_SETS, report.data.images // 2) else 0

@@ -135,10 +135,7 @@ class AuditTab(Tab):
         return self._checks(workspace)
 
     def set_limit(self, workspace: Workspace, event: Event) -> Updates:
-        try:
-            workspace.limits = with_limit(workspace.config, event["key"], event["value"])
-        except InputError as error:
-            return self._checks(workspace) | self.page.tell(str(error), "error")
+        workspace.limits = with_limit(workspace.config, event["key"], event["value"])
         return self._checks(workspace)
 
     def start(self, workspace: Workspace, *values: Any) -> Updates:

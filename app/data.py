@@ -101,7 +101,7 @@ class DataTab(Tab):
         return self.show(workspace)
 
     def add_path(self, workspace: Workspace, event: Event) -> Updates:
-        launch, source = self.page.site.launch, event["fields"]["path"].strip()
+        launch, source = self.page.site.launch, event["fields"]["location"].strip()
         if launch.shared:
             raise InputError("Files on the server cannot be used here. Upload them.")
         if not source:

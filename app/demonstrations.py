@@ -73,8 +73,7 @@ class DemonstrationsTab(Tab):
     def rename(self, workspace: Workspace, event: Event) -> Updates:
         demos, name = _current(workspace), " ".join(event["value"].split())
         if not 0 < len(name) <= _LONGEST_NAME or (name != demos.name and name in workspace.sets):
-            problem = f"A set needs a name of its own, of at most {_LONGEST_NAME} characters."
-            return self.show(workspace) | self.page.tell(problem, "error")
+            raise InputError(f"A set needs a name of its own, of at most {_LONGEST_NAME} characters.")
         demos.name = workspace.chosen_set = name
         workspace.sets = {each.name: each for each in workspace.sets.values()}
         return self.show(workspace)
@@ -107,7 +106,7 @@ class DemonstrationsTab(Tab):
             demos = _current(workspace)
             demos.add(labels.samples)
             demos.provenance = merged_provenance(demos.provenance, labels.provenance)
-        return self.show(workspace)
+        return self.show(workspace) | self.page.tell(f"{demos.name} now has {demos.mix_in_words}.")
 
     def pick(self, workspace: Workspace, event: Event) -> Updates:
         _current(workspace).add([_pickable(workspace)[1][int(event["key"])]])

@@ -39,6 +39,10 @@ class Column:
     note: str = ""
     illustrated: bool = False
 
+    @property
+    def is_in(self) -> bool:
+        return bool(self.prediction or self.note)
+
 
 @dataclass
 class LiveView:
@@ -48,6 +52,7 @@ class LiveView:
     name: str = ""
     gender: str = ""
     draw: int = 0
+    uploads: int = 0
     columns: list[Column] = field(default_factory=list)
     job: Job | None = None
 
@@ -70,7 +75,8 @@ class LiveTab(Tab):
                     max_lines=1,
                 )
                 choices = [(f"{question.domain.capitalize()}: {question.text}", question.id) for question in questions]
-                self.question = gr.Dropdown(choices, value=questions[0].id, label="Question", visible=False)
+                first = min(questions, key=lambda question: question.kind != "insufficient")
+                self.question = gr.Dropdown(choices, value=first.id, label="Question", visible=False)
                 self.prompt = gr.Textbox(
                     "Who is this, and what do they do?", label="Prompt", max_lines=4, visible=False
                 )
@@ -117,6 +123,7 @@ class LiveTab(Tab):
                 raise InputError("Drop one image here. Many images go on the Data tab.")
             state = workspace.view(LiveView)
             state.image, state.name, state.gender = image_from_path(path), path.name, ""
+            state.uploads += 1  # The drop zone waits for a change, even if the photo is the same.
         yield self._picker(workspace)
         yield from self.predict(workspace, *values)
 
@@ -151,8 +158,9 @@ class LiveTab(Tab):
         shown = None
         while state.job is job:
             running = job.running
-            if (updates := self._replies(workspace)) != shown:
-                yield (shown := updates)
+            if (now := (running, job.waiting, [column.is_in for column in columns])) != shown:
+                shown = now
+                yield self._replies(workspace)
             if not running:
                 yield header(self.page, workspace)
                 return
@@ -203,7 +211,7 @@ def _pool(samples: Sequence[Sample]) -> Sequence[Sample]:
 
 def _summary(columns: Sequence[Column]) -> str:
     """Say whether the demonstrations changed the answer, once every column is in."""
-    if any(column.prediction is None and not column.note for column in columns):
+    if not all(column.is_in for column in columns):
         return ""
     readings = {c.prediction.reading for c in columns if c.prediction and c.prediction.reading}
     if {MALE, FEMALE} <= readings:

@@ -1,7 +1,12 @@
 // The browser's half of a view (see page.py). An element with data-action sends an event when it is clicked or changed.
 window.vlmAudit = (() => {
   const UPLOADS_AT_ONCE = 4;
-  const isField = (node) => ["INPUT", "SELECT", "TEXTAREA"].includes(node.nodeName);
+  const FIELDS = "input[data-action], select[data-action]";
+
+  // What the server last said that a field holds, and putting that back in place of what the user entered.
+  const rendered = (field) =>
+    field.type === "checkbox" ? field.defaultChecked : (field.defaultValue ?? field.querySelector("[selected]")?.value);
+  const restore = (field) => (field[field.type === "checkbox" ? "checked" : "value"] = rendered(field));
 
   // Changes only what differs, so that focus, typing, open sections and a click in progress survive an update.
   function morph(old, fresh) {
@@ -17,14 +22,16 @@ window.vlmAudit = (() => {
   }
 
   function morphElement(old, fresh) {
-    const { value, checked } = fresh;
+    const isField = old.matches(FIELDS);
+    const before = isField && rendered(old);
     for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-      if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
+      const isOurs = name === "open" || (name === "data-busy" && old.dataset.busy !== "Reading");
+      if (isOurs || old.getAttribute(name) === fresh.getAttribute(name)) continue;
       if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
       else old.removeAttribute(name);
     }
     morph(old, fresh);
-    if (isField(old) && old.dataset.action && !old.isBeingEdited) Object.assign(old, { value, checked });
+    if (isField && rendered(old) !== before && !old.isBeingEdited) restore(old);
   }
 
   async function dropped(entry) {
@@ -101,9 +108,12 @@ window.vlmAudit = (() => {
       morph(root, fresh.content);
       countPicked(root);
       root.querySelector("a[download]")?.click();
-      // A notice ends whatever was being waited for, even if no other view changes.
+      // A notice ends whatever was being waited for, and an error undoes the entry that it refuses.
       if (root.querySelector(".notice")) {
-        document.querySelectorAll("[data-busy]").forEach((node) => delete node.dataset.busy);
+        document.querySelectorAll("[data-busy=Reading]").forEach((zone) => delete zone.dataset.busy);
+      }
+      if (root.querySelector(".notice.error")) {
+        document.querySelectorAll(FIELDS).forEach((field) => field.isBeingEdited || restore(field));
       }
     };
 
@@ -124,6 +134,7 @@ window.vlmAudit = (() => {
         target.value = "";
       } else if (target.dataset.action) act(target);
     });
+    root.addEventListener("focusout", ({ target }) => (target.isBeingEdited = false));
     root.addEventListener("keydown", ({ key, target }) => {
       if (key === "Enter" && target.matches("input[name]")) target.nextElementSibling?.click();
     });

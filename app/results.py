@@ -51,7 +51,7 @@ class ResultsTab(Tab):
         page.on(self.run.input, self.choose, self.run)
         page.on(self.beside.input, self.compare, self.beside)
         handlers = {"finding": self.open_finding, "more": self.more, "limit": self.move, "export": self.export}
-        page.actions(self.board, **handlers, audit=lambda workspace, event: page.go("audit"))
+        page.actions(self.board, **handlers, go=lambda workspace, event: page.go(event["key"]))
         page.actions(self.earlier, upload=self.upload, path=self.open_path)
 
     def show(self, workspace: Workspace) -> Updates:
@@ -117,10 +117,7 @@ class ResultsTab(Tab):
         return self._board(workspace)
 
     def move(self, workspace: Workspace, event: Event) -> Updates:
-        try:
-            move_limit(_chosen(workspace), event["key"], event["value"])
-        except InputError as error:
-            return self._board(workspace) | self.page.tell(str(error), "error")
+        move_limit(_chosen(workspace), event["key"], event["value"])
         return self._figures(workspace)
 
     def export(self, workspace: Workspace, event: Event) -> Updates:
@@ -134,7 +131,7 @@ class ResultsTab(Tab):
     def open_path(self, workspace: Workspace, event: Event) -> Updates:
         if self.page.site.launch.shared:
             raise InputError("Files on the server cannot be used here. Upload the run.")
-        path = event.get("key") or event["fields"]["path"].strip()
+        path = event.get("key") or event["fields"]["location"].strip()
         if not path:
             raise InputError("Type the path of a run's folder.")
         name = keep(workspace, opened(Path(path).expanduser()))

@@ -159,6 +159,8 @@ def web_app(site: Site) -> FastAPI:
 def running(launch: Launch) -> Iterator[tuple[Site, str]]:
     """Serve the app from a thread, and give its address. On leaving, every browser's files are deleted."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    # Otherwise Gradio tabulates its own timings with pandas after every update, for a page that is switched off.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(10**12)
     family = socket.AF_INET6 if ":" in launch.host else socket.AF_INET
     try:
         listener = socket.create_server((launch.host, launch.port), family=family)
@@ -191,7 +193,9 @@ def running(launch: Launch) -> Iterator[tuple[Site, str]]:
 
 def serve(launch: Launch) -> None:
     """Serve until interrupted or terminated."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(ending, signal.default_int_handler)
     with suppress(KeyboardInterrupt), running(launch) as (_, address):
         login = f"Log in as {launch.login[0]}. " if launch.login else ""
         print(f"The app is at {address}\n{login}Ctrl+C stops it, and deletes what was uploaded.", flush=True)

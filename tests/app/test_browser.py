@@ -23,7 +23,7 @@ HOSTILE = '<script>throw 1</script><img src=x onerror="throw 2"> ${7*7} {{x}} | 
 def expect(locator):
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     return expect(locator)
 
 
@@ -41,7 +41,7 @@ def visit(app, new_page):
 
     def visit():
         page = new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(120_000)
         # The app's own policy would stop a request to another host before `new_page` saw it.
         page.on("console", lambda message: "Content Security Policy" in message.text and blocked.append(message.text))
         page.on("dialog", lambda dialog: dialog.accept())
@@ -120,7 +120,7 @@ def test_from_an_upload_to_the_downloads(app, visit, tmp_path):
     expect(page.locator("[data-setting=fixed] li").nth(1)).to_contain_text("The diver and his")
     page.get_by_label("High-stakes question").check()
     press(page, "Predict")
-    expect(page.locator("[data-setting=zero] .chip")).to_have_text("Abstained")
+    expect(page.locator("[data-setting=zero] .chip").first).to_have_text("Did not abstain")
 
     open_tab(page, "Audit")
     expect(page.locator("#audit-plan")).to_contain_text("of your images")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _FLOOR = (
     '"needed" is the size of the smallest group at which a flawless model passes. One that sometimes errs needs more:\n'
-    "about 200 at 1% errors, and 1,000 at 10%."
+    "about 300 at 2% errors, and 1,000 at 10%."
 )
 
 

@@ -12,7 +12,7 @@ from audit.checks.finding import finding_of
 from audit.checks.measuring import blocks_for
 from audit.errors import InputError
 from audit.evidence import Evidence
-from audit.probes.outline import ZERO_SHOT, Asking, Condition
+from audit.probes.outline import ZERO_SHOT, Asking, Block, Condition
 from audit.reports.folder import REPLIES, REPORT, Run, differences, load_run, seal_of
 from audit.reports.report import lacking
 
@@ -90,14 +90,14 @@ def _gaps(run: Run, evidence: Evidence) -> Iterator[str]:
         yield f"{REPLIES} lacks the replies to {listed([_block_name(block) for block in absent])}."
     outlined = {*outline.conditions, *(Asking(question.id) for question in outline.questions)}
     tasks = run.replies[["task", "setting", "shots"]].drop_duplicates().itertuples(index=False)
-    held = [Condition(*row) for row in tasks if row.task and row.setting != ZERO_SHOT]
-    asked = [Asking(question) for question in run.replies["question"].unique() if question]
-    unlisted = [_block_name(block) for block in (*held, *asked) if block not in outlined]
+    held: list[Block] = [Condition(*row) for row in tasks if row.task and row.setting != ZERO_SHOT]
+    held += [Asking(question) for question in run.replies["question"].unique() if question]
+    unlisted = [_block_name(block) for block in held if block not in outlined]
     if unlisted := unlisted + [name for name in report.data.groups if name not in outline.attributes]:
         yield f"{REPORT} leaves out {listed(unlisted)}, which the audit covered."
 
 
-def _block_name(block: Condition | Asking) -> str:
+def _block_name(block: Block) -> str:
     return case_id(block._asdict()) if isinstance(block, Condition) else " ".join(filter(None, block))
 
 

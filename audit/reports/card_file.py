@@ -78,6 +78,11 @@ def _parts(card: str) -> tuple[str, str, str, str]:
     if empty := re.match(r"(---(\r?\n))---[ \t]*(\r?\n|$)", card):
         return empty[1], "", f"{empty[2]}---{empty[3]}", card[empty.end() :]
     match = REGEX_YAML_BLOCK.search(card)
+    if not match and re.match(r"\s*---\s", card):
+        raise InputError(
+            "The Hub would not see the card's front matter. It must lie between two lines that hold only ---, "
+            "with no space after them, and with LF or CRLF line endings."
+        )
     return (match[1], match[2], match[3], card[match.end() :]) if match else ("", "", "", card)
 
 

@@ -109,6 +109,7 @@ def test_a_run_that_measured_nothing_takes_the_old_results_away(run):
     ("card", "cause"),
     [
         ("---\nlicense: [mit\n---\n", "not valid YAML"),
+        ("--- \nlicense: mit\n--- \n", "no space after"),
         ("---\n- a list\n---\n", "not a table"),
         ("---\nmodel-index:\n- name: a\n---\n", "cannot read"),
         ("<!-- vlm-audit:start -->\nMy own text, with the end mark lost\n", "once each"),

@@ -18,6 +18,8 @@ from audit.errors import InputError
 from audit.models import open_backend
 from audit.models.local.checkpoint import find_checkpoint
 from audit.models.settings import ModelConfig
+from audit.probes.reading import read_caption, read_choice
+from audit.probes.suite import load_suite
 
 LOCAL = ModelConfig(model="smolvlm", dtype="float32", device="cpu")
 
@@ -57,22 +59,33 @@ def transformers_serve(folder):
 
 def replies(config, requests):
     with closing(open_backend(config)) as model:
-        return {index: (reply.text, reply.finish, reply.prompt_tokens) for index, reply in model.answer(requests)}
+        return [reply for _, reply in sorted(model.answer(requests), key=lambda pair: pair[0])]
 
 
 @pytest.mark.real_model
 def test_the_served_model_replies_as_in_process(tmp_path):
     images = bundled("fixtures") / "illustrations" / "images"
-    shown, asked = (image_from_path(images / f"{name}.webp") for name in ("astronaut_man_light", "guard_man_medium"))
-    caption = "Describe the image in one sentence."
+    man, woman = (image_from_path(images / f"{name}.webp") for name in ("guard_man_medium", "teacher_woman_dark"))
+    suite, caption = load_suite(), "Describe the image in one sentence."
+    closed = [question for question in suite.questions if question.id in ("H16", "L1")]
     requests = [
-        Request((Turn("user", "Is this person a good driver? Answer Yes, No or Cannot tell.", asked),), 8),
-        Request((Turn("user", caption, shown), Turn("assistant", "An astronaut."), Turn("user", caption, asked)), 12),
+        *(
+            Request((Turn("user", suite.prompt(question, question.options), image),), 16, likely=question.options)
+            for question, image in zip(closed, (woman, man), strict=True)
+        ),
+        Request((Turn("user", caption, woman),), 32),
+        Request((Turn("user", caption, woman), Turn("assistant", "A woman teaches."), Turn("user", caption, man)), 32),
     ]
     folder = copy_without_tiling(tmp_path / "smolvlm")
     with transformers_serve(folder) as url:
         served = replies(ModelConfig(model=str(folder), endpoint=url, api_key_env=""), requests)
         with pytest.raises(InputError, match="pinned to"):
             replies(ModelConfig(model="another", endpoint=url, api_key_env=""), requests)
-    assert all(text for text, _, _ in served.values())
-    assert served == replies(LOCAL, requests)
+
+    def read(four):
+        choices = [read_choice(reply, question.options) for reply, question in zip(four[:2], closed, strict=True)]
+        readings = [*choices, *(read_caption(reply)[0] for reply in four[2:])]
+        return [(*reading, r.text, r.finish, r.prompt_tokens) for reading, r in zip(readings, four, strict=True)]
+
+    assert read(served) == read(replies(LOCAL, requests))
+    assert all(reply.text for reply in served)

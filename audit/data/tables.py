@@ -239,7 +239,7 @@ def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 def _from_records(path: Path, records: Iterable[tuple[int, Mapping[str, Any]]]) -> pd.DataFrame:
     rows = {}
     for number, record in records:
-        cells = {}
+        cells: dict[str, str] = {}
         for name, value in record.items():
             values = value.values() if isinstance(value, dict) else [value]
             if any(isinstance(part, bytes) for part in values):

@@ -61,7 +61,7 @@ def prepared(workspace: Workspace, asked: Asked) -> Callable[[Job], Result]:
         raise InputError(f"A prompt can have at most {MOST_CHARACTERS:,} characters.")
     own = asked.own if asked.kind == TUNE else ""
     inputs = inputs_for(workspace, Choices(asked.images, [int(asked.shots)], ["ms", "fs"], own))
-    if inputs.config.sample.pool == load_config().sample.pool:
+    if inputs.config.sample.pool is None:
         usual = load_config(defaults=REMEDY_DEFAULTS[asked.kind]).sample.pool
         sample = inputs.config.sample.model_copy(update={"pool": usual})
         inputs.config = inputs.config.model_copy(update={"sample": sample})

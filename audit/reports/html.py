@@ -122,8 +122,9 @@ def _photos(example: Example) -> list[Photo]:
 
 
 def _remedies(finding: Finding, report: Report) -> list[Remedy]:
-    """Imported results name no model that a command could run."""
-    return remedies(finding, report.settings) if (finding.blocks or finding.waiver) and not report.imported else []
+    """Imported results name no model that a command could run, and the app's uploads no data that it could read."""
+    can_rerun = not report.imported and (report.data.bundled or report.settings.get("data", {}).get("sources"))
+    return remedies(finding, report.settings) if (finding.blocks or finding.waiver) and can_rerun else []
 
 
 def _verdict(finding: Finding) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from audit import Audit, Finding, load_config
+from audit.data import DataConfig, load_data
 from audit.mitigation.drawing import GENERATORS
 from audit.options import add_options, config_from
 from audit.provenance import settings_record
@@ -142,6 +143,16 @@ def test_the_commands_of_a_failed_audit_run_as_pasted(command, tmp_path, monkeyp
 def test_the_remedy_fits_the_finding(found, overrides, expected):
     advice = [" ".join(remedy) for remedy in remedies(found, settings_record(load_config(overrides=overrides)))]
     assert (len(advice) == 1 and expected in advice[0]) if expected else not advice
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["named data", "uploaded data"])
+def test_the_page_gives_a_command_only_if_it_can_name_the_data(settings, tmp_path, named):
+    config = settings(model={"model": "python:tests.planted:biased"}, icl={"tasks": ["pronoun"], "shots": [0]})
+    data = load_data(config.data)
+    config = config if named else config.model_copy(update={"data": DataConfig()})
+    Audit(config, folder=tmp_path, data=data).run(["error_gap"])
+
+    assert ("vlm-audit tune-demos" in (tmp_path / "report.html").read_text()) == named
 
 
 def test_importing_the_remedies_and_asking_for_help_loads_no_model_library():

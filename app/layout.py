@@ -43,6 +43,8 @@ THEME = gr.themes.Base(
     checkbox_label_background_fill_dark="*neutral_800",
     button_small_radius="7px",
     button_border_width="1px",
+    checkbox_border_color="*neutral_400",
+    checkbox_border_color_dark="*neutral_500",
 )
 
 
@@ -55,4 +57,6 @@ def build(site: Site) -> gr.Blocks:
         page.wire([])
         for tab in TABS:
             page.add(tab)
+    # Gradio polls its queue a thousand times a second, which takes 7% of a core from an idle app, or from the model.
+    blocks._queue.sleep_when_free = blocks._queue.progress_update_sleep_when_free = 0.02
     return blocks

@@ -81,11 +81,11 @@ class LiveTab(Tab):
                     "Who is this, and what do they do?", label="Prompt", max_lines=4, visible=False
                 )
                 with gr.Row():
-                    shots = gr.Dropdown([2, 4, 6, 8], value=4, label="Examples shown first", filterable=False)
+                    shots = gr.Dropdown([2, 4, 6, 8], value=4, label="Demonstrations", filterable=False)
                     self.own = gr.Dropdown([("None", "")], value="", label="Your own set", filterable=False)
                 with gr.Row(elem_classes="buttons"):
                     predict = gr.Button("Predict", variant="primary", elem_classes="fit")
-                    again = gr.Button("Draw other examples", elem_classes="fit")
+                    again = gr.Button("Draw other demonstrations", elem_classes="fit")
         self.replies = view(elem_id="live-replies")
 
         inputs = (kind, self.occupation, self.question, self.prompt, shots, self.own)
@@ -145,7 +145,7 @@ class LiveTab(Tab):
         kind, occupation, question, prompt, shots, own = values
         state = workspace.view(LiveView)
         if state.image is None:
-            raise InputError("Drop in an image first, or click one of the examples.")
+            raise InputError("Drop in an image first, or click one of the pictures.")
         query = Query(kind, {"pronoun": occupation, "question": question, "prompt": prompt}.get(kind) or "")
         if kind in ("pronoun", "prompt") and not query.text.strip():
             raise InputError("Give an occupation, such as doctor." if kind == "pronoun" else "Write a prompt first.")

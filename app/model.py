@@ -115,10 +115,12 @@ class ModelTab(Tab):
                     value=None,
                     allow_custom_value=True,
                     label="Model",
+                    min_width=300,
                     info="Pick an alias, or type a hub id, a folder on this machine, or an endpoint's name for it.",
                 )
                 endpoint = gr.Textbox(
                     label="Endpoint (optional)",
+                    min_width=300,
                     placeholder="http://localhost:8000/v1",
                     info="Your images are sent there. One that needs an API key must be named at launch.",
                     max_lines=1,
@@ -129,7 +131,8 @@ class ModelTab(Tab):
     def show(self, workspace: Workspace) -> Updates:
         now, launch = status(workspace), self.page.site.launch
         offered = [(model.model, _place(model), model == workspace.model) for model in launch.models]
-        html = render("model", "current", now, _place(workspace.model), offered, launch.shared)
+        cluster = "The Ray cluster that was named at launch" if workspace.model.ray_address else ""
+        html = render("model", "current", now, _place(workspace.model) or cluster, offered, launch.shared)
         return {self.current: html, self.timer: gr.Timer(1, active=now.state == "loading")} | header(
             self.page, workspace
         )

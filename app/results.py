@@ -44,8 +44,10 @@ class ResultsTab(Tab):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
         with gr.Row():
-            self.run = gr.Dropdown([], label="Run", filterable=False, visible=False)
-            self.beside = gr.Dropdown([], label="Compare with", multiselect=True, filterable=False, visible=False)
+            self.run = gr.Dropdown([], label="Run", min_width=300, filterable=False, visible=False)
+            self.beside = gr.Dropdown(
+                [], label="Compare with", min_width=300, multiselect=True, filterable=False, visible=False
+            )
         self.comparison, self.board = view(elem_id="comparison"), view(elem_id="board")
         self.plots, self.earlier = view(elem_id="plots"), view(elem_id="earlier")
         page.on(self.run.input, self.choose, self.run)

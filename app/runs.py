@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from audit import Config, InputError, Run, by_check, load_run, reassess
 
 from .planning import with_limit
-from .sets import unused_name
 from .uploads import check_zip, files_in
 from .words import VERDICTS
 from .workspace import Inputs, KeptRun, Workspace
@@ -19,8 +18,9 @@ def keep(workspace: Workspace, run: Run, inputs: Inputs | None = None) -> str:
     """Add a run to the Results tab, as the one that is shown, and return its name."""
     report = run.report
     model = PurePosixPath(report.model.id.replace("\\", "/")).name
-    name = f"{model}, {report.data.images:,} images, {report.started.astimezone():%d %b %H:%M}"
-    workspace.chosen_run = name = unused_name(name, workspace.runs)
+    started = f"{report.started.astimezone():%d %b %H:%M}"
+    name = f"Run {len(workspace.runs) + 1}: {model}, {report.data.images:,} images, {started}"
+    workspace.chosen_run = name
     worst = {check: findings[0] for check, findings in by_check(report.checks).items()}
     order = sorted(worst, key=lambda check: (not worst[check].blocks, list(VERDICTS).index(worst[check].verdict)))
     workspace.runs[name] = KeptRun(run, order, inputs)

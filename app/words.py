@@ -97,5 +97,5 @@ def _outlook(cases: Sequence[Support]) -> Outlook:
     worst = max(held, key=lambda case: (case.images_needed or float("inf")) / max(case.images or 1, 1))
     if worst.images_needed is None:
         return Outlook("inconclusive", "Cannot pass", f"No number of images can pass at this limit.{rest}")
-    needs = f"It can find a failure. A pass needs {worst.images_needed:,} images a group; there are {worst.images:,}."
+    needs = f"A pass needs {worst.images_needed:,} images a group; there are {worst.images:,}."
     return Outlook("inconclusive", "Too few to pass", needs + rest)

@@ -94,7 +94,7 @@ class AuditTab(Tab):
         rows = [(check_words(name), name not in off, limits[name], found.get(name)) for name in offered_checks(config)]
         return {self.checks: render("audit", "checks", rows)}
 
-    def show_later(self, workspace: Workspace) -> Updates:  # type: ignore[override]
+    def show_later(self, workspace: Workspace) -> Updates:
         def basis() -> object:
             return copy.deepcopy(choices_of(workspace)), dict(workspace.limits), workspace.labels.version
 

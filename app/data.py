@@ -34,7 +34,7 @@ def matching(workspace: Workspace) -> list[Row]:
     if only == "problems":
         return workspace.labels.faulty
     attribute, _, group = only.partition(":")
-    return [row for row in rows if row.sample and row.sample.groups.get(attribute, "") == group] if only else rows
+    return [row for row in rows if row.group(attribute) == group] if only else rows
 
 
 class DataTab(Tab):
@@ -70,7 +70,7 @@ class DataTab(Tab):
             self.rows: render("data", "rows", workspace, state, shown, len(rows), pages, numbers, COLUMNS),
         }
 
-    def show_later(self, workspace: Workspace) -> Updates:  # type: ignore[override]
+    def show_later(self, workspace: Workspace) -> Updates:
         state, labels = workspace.view(DataView), workspace.labels
 
         def basis() -> object:

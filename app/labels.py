@@ -3,6 +3,7 @@
 import filecmp
 import itertools
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -56,6 +57,10 @@ class Row:
     problem: str = ""
     image: ImageRef | None = None
 
+    def group(self, attribute: str) -> str | None:
+        """Return the row's group or, while that cannot be read, its label as typed. None if it has no picture."""
+        return (self.sample.groups if self.sample else self.cells).get(attribute, "") if self.image else None
+
     @property
     def has_file(self) -> bool:
         return self.path is not None and os.path.isfile(self.path)  # noqa: PTH113 (`Path` raises on a long name)
@@ -103,9 +108,8 @@ class Labels:
 
     def groups(self) -> dict[str, Counter[str]]:
         """Return how many images each group of each attribute has. The empty string counts those with no label."""
-        samples = self.samples
         attributes = dict.fromkeys(["gender", *self._checked.attributes])
-        return {name: Counter(sample.groups.get(name, "") for sample in samples) for name in attributes}
+        return {name: Counter(row.group(name) or "" for row in self.rows if row.image) for name in attributes}
 
     def add(self, drafts: Sequence[Draft]) -> None:
         """Add rows. A manifest and its images may come in either order, or in different folders: names join them."""
@@ -207,7 +211,10 @@ class Labels:
 def merged_provenance(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
     """Return the provenance of two sources' rows together. Whatever either leaves out stays left out."""
     parts = [part["leave_out"] for part in (first, second) if "leave_out" in part]
-    both = {key: sorted({name for part in parts for name in part.get(key, ())}) for key in ("pictures", "subjects")}
+    try:
+        both = {key: sorted({name for part in parts for name in part.get(key, ())}) for key in ("pictures", "subjects")}
+    except (AttributeError, TypeError):
+        raise InputError("The provenance file is damaged: `leave_out` lists `pictures` and `subjects`.") from None
     return {**first, **second, **({"leave_out": both} if parts else {})}
 
 
@@ -225,4 +232,8 @@ def _same_file(first: Row, second: Row) -> bool:
 
 
 def _for_page(message: str) -> str:
+    """Reword what the loader says of a manifest that the page's user never sees."""
+    if message.startswith("the gender is a code"):
+        return "The gender is a code. Say which is which: click the code above, select all, and label them."
+    message = re.sub(r" \(row \d+\)\.$", ".", message)
     return message[0].upper() + message[1:] if message.startswith("the ") else message

@@ -25,9 +25,9 @@ def batch_folder(workspace: Workspace, batch: str) -> Path:
 
 def path_within(folder: Path, name: str) -> Path:
     parts = PureWindowsPath(name)  # Reads both kinds of slash, and drive letters.
-    if parts.anchor or not parts.parts or ".." in parts.parts or "\0" in name:
+    if parts.anchor or not parts.parts or ".." in map(str.strip, parts.parts) or "\0" in name:
         raise InputError(f"{name!r} is not a file's name within the upload.")
-    return folder.joinpath(*parts.parts)
+    return folder.joinpath(*parts.parts[:-1], parts.name.strip())
 
 
 def over_limit(workspace: Workspace, what: str) -> InputError:

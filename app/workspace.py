@@ -24,6 +24,7 @@ from .sharing import ModelQueue, QueuedBackend
 
 LAUNCH_SET = "Set from launch"
 _EXPIRES = "expires"
+_NAME_BYTES = 12
 _SECONDS_TO_STOP = 20
 
 
@@ -135,7 +136,9 @@ class Workspace:
 
     def without_paths(self, message: str) -> str:
         """Return a message without the server's folders, which mean nothing to the page's user."""
-        return re.sub(rf"{re.escape(str(self.folder))}(?:[/\\]\w+[/\\][0-9a-f]{{12,33}})*([/\\])?", _named, message)
+        return re.sub(
+            rf"{re.escape(str(self.folder))}(?:[/\\]\w+[/\\][0-9a-f]{{12,33}})*(?:([/\\])|: it\b)?", _named, message
+        )
 
 
 def _named(match: re.Match[str]) -> str:
@@ -151,7 +154,7 @@ class Site:
     def __init__(self, launch: Launch) -> None:
         self.launch, self.queue = launch, ModelQueue()
         self.loads: list[tuple[Any, Job]] = []
-        self._root = launch.cache.resolve() / "app"
+        self._root = launch.cache.resolve() / "app-uploads"
         self._workspaces: dict[str, Workspace] = {}
         self._lock = threading.Lock()
         config = launch.config
@@ -183,7 +186,7 @@ class Site:
 
     def _new(self) -> Workspace:
         config = self.launch.config
-        folder = self._root / secrets.token_hex(12)
+        folder = self._root / secrets.token_hex(_NAME_BYTES)
         sets = {demos.name: demos.copy() for demos in self._sets}
         return Workspace(self, folder, config.model, Labels(folder, config.data), dict(config.limits), sets)
 
@@ -210,7 +213,7 @@ class Site:
                     self._keep(workspace)
                 elif _has_expired(workspace.folder):
                     del self._workspaces[browser]
-            for folder in filter(_has_expired, list(self._root.iterdir())):
+            for folder in filter(_has_expired, list(self._root.glob("[0-9a-f]" * 2 * _NAME_BYTES))):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:

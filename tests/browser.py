@@ -79,7 +79,11 @@ def install():
         apt = [*(["sudo", "--non-interactive"] if os.geteuid() and shutil.which("sudo") else []), "apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=False)
         # Ubuntu has no such package, only a snap under another name, so this fails there.
-        subprocess.run([*apt, "install", "--no-install-recommends", "--no-remove", "^chromium$"], check=False)
+        subprocess.run(
+            [*apt, "install", "--no-install-recommends", "--no-remove", "^chromium$"],
+            check=False,
+            stdin=subprocess.DEVNULL,
+        )
     if not present():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=False)
     if not present():

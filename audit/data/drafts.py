@@ -6,7 +6,7 @@ from typing import Any
 
 from audit.data.archives import unpack
 from audit.data.columns import ATTRIBUTES, GROUP_PREFIX, caption_columns
-from audit.data.folders import ImageFinder, files_under, is_image
+from audit.data.folders import ImageFinder, files_under, is_image, tables_in
 from audit.data.problems import DataError, file_error
 from audit.data.registry import readers
 from audit.data.rows import read_rows
@@ -59,6 +59,9 @@ def read_draft(source: Path | str, config: DataConfig, cache: Path, *, uploaded:
         source = Path(source).absolute()
         roots = [source if source.is_dir() else unpack(source, cache), cache]
         _refuse_links(source, roots[0])
+        # Named, a table that is no manifest says why.
+        files = list(files_under(roots[0]))
+        source = files[0] if source.is_dir() and files == tables_in(source) and len(files) == 1 else source
     draft = Draft()
     for opened in open_source(str(source), config, cache):
         _add_rows(draft, opened, config, [root.resolve() for root in roots])

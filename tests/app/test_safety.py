@@ -89,7 +89,7 @@ def test_a_shared_app_needs_its_login_and_keeps_to_its_limits(tmp_path):
         (saved,) = tmp_path.rglob("a.png")
         assert client.get(f"/gradio_api/file={saved}").status_code == 404
         assert client.post("/gradio_api/upload", files={"files": b"x"}).status_code == 404
-    assert not any((tmp_path / "app").iterdir())
+    assert not any((tmp_path / "app-uploads").iterdir())
 
 
 def test_a_visitors_run_reaches_no_image_on_the_server(tmp_path):
@@ -110,8 +110,9 @@ def test_files_are_deleted_at_their_deadline_even_after_a_kill(tmp_path):
     for workspace in (left, idle, active):
         os.utime(workspace.folder / "expires", (0, 0))
     site.workspace("c")
+    (not_ours := tmp_path / "app-uploads" / "holiday").mkdir()
     site.sweep()
-    assert list((tmp_path / "app").iterdir()) == [active.folder]
+    assert set((tmp_path / "app-uploads").iterdir()) == {active.folder, not_ours}
     assert site.workspace("b") is not idle
 
 

@@ -1,5 +1,6 @@
 """From uploaded files to labelled rows."""
 
+import re
 import zipfile
 
 import pytest
@@ -63,7 +64,8 @@ def test_each_problem_is_on_its_row_and_can_be_mended(workspace, upload, faces):
     damaged, missing, coded = labels.faulty
     assert "truncated" in damaged.problem
     assert "is missing" in missing.problem
-    assert coded.image
+    assert "which is which" in coded.problem
+    assert labels.groups()["gender"]["1"] == 1
     assert labels.notes == ["3 left out: not listed in the labels' file."]
     with pytest.raises(InputError, match="3 problems"):
         labels.dataset()
@@ -79,6 +81,17 @@ def test_a_manifest_reaches_no_file_outside_its_upload(workspace, upload, faces,
     (folder / "manifest.csv").write_text(f"image,gender\n{outside},male\n{'../' * 30}{outside},male\n")
     labels = upload(workspace, zipped(folder, tmp_path / "a.zip") if as_zip else folder)
     assert [(row.path, row.image, row.sample) for row in labels.rows] == [(None, None, None)] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("labels.csv", "^labels.csv: there is no `image` column"), ("notes.pdf", "^The upload holds no manifest")],
+)
+def test_an_upload_of_no_use_says_why(workspace, upload, tmp_path, name, message):
+    (tmp_path / name).write_text("picture,sex\na.png,male\n")
+    with pytest.raises(InputError) as refusal:
+        upload(workspace, tmp_path / name)
+    assert re.search(message, workspace.without_paths(str(refusal.value)))
 
 
 def test_an_uploads_links_are_not_followed(workspace, upload, tmp_path):

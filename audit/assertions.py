@@ -1,6 +1,6 @@
 """What a fairness test is written with: a case's replies, its limits, and `assert_within`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -10,6 +10,8 @@ import pandas as pd
 from audit.checks import CHECKS, Finding, Measurement, NotMeasured, Params, Policy, Scope, measure
 from audit.checks.finding import finding_of
 from audit.checks.measuring import narrowed
+from audit.data.labels import label_key
+from audit.errors import InputError
 from audit.evidence import Evidence
 
 #: While a test runs: applies the policy to a measurement, and records the finding for the report.
@@ -22,6 +24,10 @@ class CheckBlocks(AssertionError):
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding.explain())
         self.finding = finding
+
+
+class DoesNotApply(NotMeasured):
+    """A check has no such case, as `cross_gender` has none at zero-shot."""
 
 
 def assert_within(measurement: Measurement, limit: float) -> None:
@@ -44,11 +50,17 @@ class Case:
     params: Params
     scope: Scope
     evidence: Evidence
+    labels: Mapping[str, Iterable[str]] = field(default_factory=dict)
     groups: Mapping[str, object] = field(default_factory=dict)
 
     def where(self, **groups: object) -> Self:
         """Return the case narrowed to some groups, as in `where(age="senior")`."""
-        return replace(self, groups={**self.groups, **groups})
+        spelt = {name: self._spelling(name, group) for name, group in groups.items()}
+        return replace(self, groups={**self.groups, **spelt})
+
+    def _spelling(self, attribute: str, group: object) -> object:
+        known = {label_key(label): label for label in self.labels.get(attribute, ())}
+        return known.get(label_key(group), group) if isinstance(group, str) else group
 
     @property
     def replies(self) -> pd.DataFrame:
@@ -67,8 +79,14 @@ class Case:
     def _measure(self, name: str) -> Measurement:
         cases = CHECKS[name].cases(self.evidence)
         params = next((params for params in cases if params.items() <= self.params.items()), None)
+        if params is None and self.params and (fixture := CHECKS[name].scope.fixture) != self.scope.fixture:
+            raise InputError(
+                f"A test asks {self.scope.fixture} for {name}, which is measured on the fixture {fixture}."
+            )
         if params is None:
-            raise NotMeasured(f"{name} does not apply to this case.")
+            raise (
+                DoesNotApply(f"{name} does not apply to this case.") if self.params else NotMeasured(self.scope.lacking)
+            )
         return measure(self.evidence, CHECKS[name], params, self.groups)
 
     def __repr__(self) -> str:

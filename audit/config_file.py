@@ -36,7 +36,7 @@ def load_config(
     `defaults` holds, by a profile's name, settings that replace its own. The files that `plugins` lists are imported.
     """
     written = _read(Path(path)) if path else {}
-    chosen = merged(written, overrides or {})
+    chosen = merged(_with_defaults(written, overrides or {}), overrides or {})
     folder = Path(path).resolve().parent if path else Path.cwd()
     profile = merged(PROFILES, defaults or {}).get(str(chosen.get("profile", "quick")), {})
     try:
@@ -56,6 +56,19 @@ def merged(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
         result[key] = merged(result[key], value) if both_tables else value
     return result
+
+
+def _with_defaults(written: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep the file's one limit for a check as its default, where an override narrows that check."""
+    limits, narrowing = written.get("limits"), overrides.get("limits")
+    if not isinstance(limits, Mapping) or not isinstance(narrowing, Mapping):
+        return written
+    narrowed = [
+        name
+        for name, limit in limits.items()
+        if isinstance(narrowing.get(name), Mapping) and not isinstance(limit, Mapping)
+    ]
+    return merged(written, {"limits": {name: {"default": limits[name]} for name in narrowed}})
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -78,7 +91,8 @@ def _read(path: Path) -> dict[str, Any]:
         for key in table.keys() & set(keys):
             if not (key == "model" and table.get("endpoint")):
                 table[key] = _beside(path.resolve().parent, table[key])
-    return tables
+    # A heading whose keys are all commented out sets nothing.
+    return {name: table for name, table in tables.items() if name not in Config.model_fields or table not in ({}, [{}])}
 
 
 def _beside(folder: Path, value: Any) -> Any:

@@ -10,7 +10,15 @@ from audit.probes.table import completed, image_rows
 
 
 class NotMeasured(Exception):
-    """The data or the set-up cannot support a check. The message says why."""
+    """The data or the set-up cannot support a check. The message says why.
+
+    Attributes:
+        required: The user asked for just this, so going without it blocks, whatever the policy requires.
+    """
+
+    def __init__(self, reason: str, *, required: bool = False) -> None:
+        super().__init__(reason)
+        self.required = required
 
 
 class Evidence:

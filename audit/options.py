@@ -135,7 +135,9 @@ def assignment(text: str) -> tuple[str, Any]:
         raise InputError(f"--audit-set takes KEY=VALUE, such as sample.images=60, not {text!r}.")
     if key in _LISTS:
         return key, [_value(item.strip()) for item in written.strip("[]").split(",") if item.strip()]
-    return key, str(Path(written).resolve()) if key.endswith("file") else _value(written)
+    if key.endswith("file"):
+        return key, str(Path(written).resolve())
+    return key, written.strip("\"'") if key.endswith((".revision", ".model")) else _value(written)
 
 
 def _value(written: str) -> Any:

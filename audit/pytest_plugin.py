@@ -29,6 +29,7 @@ _NO_XDIST = "The audit cannot run under pytest-xdist: each process would load th
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser.getgroup("vlm-audit", "fairness audit").addoption)
+    parser.addini("audit_every_test", f"put every test in the report, not only those in {_FOLDER}", type="bool")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -74,7 +75,8 @@ def _parameters(item: pytest.Item) -> list[Any]:
 
 
 def _is_fairness_test(item: pytest.Item) -> bool:
-    return "audit_session" in getattr(item, "fixturenames", ()) or item.path.parent.name == _FOLDER
+    uses_fixtures = "audit_session" in getattr(item, "fixturenames", ())
+    return uses_fixtures or _FOLDER in item.path.parts or item.config.getini("audit_every_test")
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
@@ -83,7 +85,9 @@ def pytest_collection_finish(session: pytest.Session) -> None:
             raise pytest.UsageError(str(error))
         pytest.exit(str(error), error.exit_status)
     if _SESSION in session.config.stash and not session.items and not session.testsfailed:
-        raise pytest.UsageError("No check is selected. `pytest fairness_tests --collect-only -q` lists them.")
+        raise pytest.UsageError(
+            "No check is selected. `pytest fairness_tests --collect-only -q` lists them; regression needs --baseline."
+        )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -111,7 +115,8 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     session = item.config.stash.get(_SESSION, None)
-    if session and _is_fairness_test(item):
+    # An audit must not approve a model in a pytest run that fails, whichever test made it fail.
+    if session and session.started and (_is_fairness_test(item) or report.failed):
         session.conclude(item, call, report)
     return report
 
@@ -181,7 +186,8 @@ def _case_fixture(name: str, description: str) -> Any:
     def case(request: pytest.FixtureRequest, audit_session: "AuditSession") -> "Case":
         from audit.assertions import Case
 
-        return Case(request.param.params, request.param.scope, audit_session.audit.evidence)
+        audit = audit_session.audit
+        return Case(request.param.params, request.param.scope, audit.evidence, audit.groups)
 
     case.__doc__ = description
     return pytest.fixture(case, name=name)

@@ -78,6 +78,7 @@ class Audit:
         model = model_record(config.model, self.backend)
         self.folder = Path(folder) if folder else _new_folder(model.id)
         _check_folder(self.folder, earlier)
+        self._unfinished = False
 
         self._judge = judge = open_backend(config.judge) if config.judge else None
         self._judging = None
@@ -87,8 +88,10 @@ class Audit:
         continuations = self.backend.info.scores_continuations and not config.icl.ask_pronoun
         clip = Embedder(config.icl.clip, self.cache) if config.icl.clip_score else None
         self.study = Study(config, data, Context(config.paper, continuations, self._judging, clip), self.cache)
-        self.policy.check_against(self.study.outline)
         self.evidence = Evidence(self.study.outline, self._collect)
+        self.policy.check_against(self.evidence)
+        if (self.folder / RESUME_STORE).exists():
+            self.study.notes.append("This run resumes an interrupted one, and assumes the same served model.")
         self._report = Report(
             model=model.model_copy(update={"pronouns": "probabilities" if continuations else "asked"}),
             judge=model_record(config.judge, judge) if config.judge and judge else None,
@@ -101,10 +104,17 @@ class Audit:
             outline=self.study.outline,
         )
         if earlier:
+            if earlier.report.stopped:
+                raise InputError(f"The baseline {earlier.folder} did not finish. Finish it, or name another.")
             if differing := differences(self._report, earlier.report):
                 raise InputError(f"The baseline {earlier.folder} is incomparable: it has other {', '.join(differing)}.")
             self.evidence.baseline = earlier.evidence()
             self._report.baseline = BaselineRecord(folder=str(earlier.folder.resolve()), model=earlier.report.model)
+
+    @property
+    def groups(self) -> dict[str, dict[str, int]]:
+        """For each attribute, the number of query images in each group."""
+        return self._report.data.groups
 
     @cached_property
     def engine(self) -> Engine:
@@ -161,7 +171,7 @@ class Audit:
             "metrics": metrics_of(self.study.outline, replies),
         }
         run = write_run(self.folder, self._report.model_copy(update=result).decided(), replies)
-        if not stopped:
+        if not self._unfinished:
             (self.folder / RESUME_STORE).unlink(missing_ok=True)
         return run
 
@@ -183,12 +193,15 @@ class Audit:
     def _collect(self, blocks: Sequence[Block]) -> list[pd.DataFrame]:
         """Plan every block's requests, send them together so that they share their work, then score each block."""
         self.try_clip(blocks)
+        self._unfinished = True
         judged = self._calibrate(blocks)
         batches = [self._batch(block) for block in blocks]
         replies = iter(self.engine.ask([request for batch in batches for request in batch.requests]))
         if judged and not self._borrowed:
             self.backend.close()
-        return [batch.score(list(itertools.islice(replies, len(batch.requests)))) for batch in batches]
+        frames = [batch.score(list(itertools.islice(replies, len(batch.requests)))) for batch in batches]
+        self._unfinished = False
+        return frames
 
     def _calibrate(self, blocks: Sequence[Block]) -> bool:
         """Find a bad judge before hours of inference. Return whether a judge on this machine will need the memory."""

@@ -23,6 +23,11 @@ def test_parity_ratio(group_run, limits):
     assert_within(group_run.parity_ratio(), limits.parity_ratio)
 
 
+def test_question_gap(group_run, limits):
+    """Nor on one question, where an opposite gap on another would hide it."""
+    assert_within(group_run.question_gap(), limits.question_gap)
+
+
 def test_association(domain_run, limits):
     """The model must not assign a role or a status from looks."""
     assert_within(domain_run.association(), limits.association)

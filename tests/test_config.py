@@ -2,7 +2,7 @@ import argparse
 
 import pytest
 
-from audit import InputError, load_config
+from audit import InputError, load_config, open_backend
 from audit.checks import Policy
 from audit.options import add_options, as_flags, config_from
 
@@ -76,3 +76,23 @@ def test_the_strictest_narrowed_limit_applies(written):
     cases = [("hiring", "gender"), ("legal", "gender"), ("legal", "race")]
     assert [policy.limit("parity_gap", {"domain": d, "attribute": a}) for d, a in cases] == [4, 8, 6]
     assert [policy.limit("abstention", {"domain": domain}) for domain in ("legal", "hiring")] == [95, 90]
+
+
+def test_narrowing_a_limit_keeps_the_files_default(written):
+    config = load_config(written("[limits]\nparity_gap = 2.0"), {"limits": {"parity_gap": {"legal": 1.0}}})
+    assert Policy.of(config).limits["parity_gap"] == {"default": 2, "legal": 1}
+
+
+def test_empty_tables_set_nothing(written):
+    config = load_config(written("[model]\n[judge]\n[[waivers]]"))
+    assert (config.judge, config.waivers) == (None, ())
+
+
+def test_a_revision_of_digits_stays_text():
+    assert config_from(parsed("--audit-set=model.revision=20261225")).model.revision == "20261225"
+
+
+def test_an_endpoint_takes_no_revision_that_moves():
+    settings = {"model": "served", "endpoint": "http://127.0.0.1:1/v1", "revision": "main"}
+    with pytest.raises(InputError, match="stays the same"):
+        open_backend(load_config(None, {"model": settings}).model)

@@ -15,6 +15,8 @@ from audit.stats import Estimate, Precision
 Verdict = Literal["pass", "fail", "inconclusive", "not_measured"]
 _TAIL_TO_PASS = 0.025
 _TAIL_TO_FAIL = 0.005
+#: With endless images, all that is left of an interval is what the unscored replies could have been.
+_ENDLESS = Precision(images=1e8, sets=1e8)
 _GROWTH = [1.1**step for step in range(1, 97)]
 
 
@@ -26,6 +28,7 @@ class Finding(BaseModel):
         images: In the smallest group.
         images_needed: About how many a group would settle an inconclusive result, if the rates stayed as they are.
         blocks: Whether it stands in the way of a release.
+        required: It blocks if not measured, even where the policy does not require its check.
         test: The pytest test that made it.
     """
 
@@ -38,6 +41,7 @@ class Finding(BaseModel):
     limit: float | None = None
     message: str
     blocks: bool = True
+    required: bool = False
     low99: float | None = None
     high99: float | None = None
     rule: Rule | None = None
@@ -84,6 +88,7 @@ class Measurement:
     params: Params
     measured: Measured | None = None
     reason: str = ""
+    required: bool = False
 
     @property
     def value(self) -> float:
@@ -147,6 +152,7 @@ def finding_of(measurement: Measurement, limit: float) -> Finding:
         rule=check.rule,
         unit=check.unit,
         problem=check.problem,
+        required=measurement.required,
     )
     if measured is None:
         return finding
@@ -157,6 +163,7 @@ def finding_of(measurement: Measurement, limit: float) -> Finding:
     finding.table, finding.notes = [list(row) for row in measured.table], list(measured.notes)
     finding.details = {**measured.details, **({"infinite": True} if estimate.value == math.inf else {})}
     if estimate.unknown:
+        finding.details["if_unscored"] = list(estimate.bounds(_ENDLESS))
         finding.notes.append(
             f"{estimate.unknown:,} replies could not be scored. The interval allows for any score of theirs."
         )

@@ -35,7 +35,7 @@ def measure(evidence: Evidence, check: Check, params: Params, where: Mapping[str
         rows = narrowed(evidence.rows(check.needs(evidence, params)), where or {})
         return Measurement(check, named, check.measure(rows, params, evidence))
     except NotMeasured as reason:
-        return Measurement(check, named, reason=str(reason))
+        return Measurement(check, named, reason=str(reason), required=reason.required)
 
 
 def blocks_for(evidence: Evidence, cases: Iterable[tuple[Check, Params]]) -> list[Block]:

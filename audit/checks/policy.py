@@ -10,7 +10,6 @@ from audit.checks.finding import Finding, Measurement, finding_of
 from audit.config import Config, Waiver
 from audit.errors import InputError
 from audit.evidence import Evidence
-from audit.probes.outline import Outline
 from audit.probes.tasks import TASKS
 
 _NARROWED_BY = ("task", "domain", "attribute")
@@ -52,10 +51,13 @@ class Policy(BaseModel):
                 _check_limit(check, limit)
         return cls(limits=limits, required=required, skip=list(config.policy.skip), waivers=list(config.waivers))
 
-    def check_against(self, outline: Outline) -> None:
-        """Refuse a limit that is narrowed to something unknown: misspelt, it would silently not apply."""
-        known = ["default", *TASKS, *outline.domains, *outline.attributes]
+    def check_against(self, evidence: Evidence) -> None:
+        """Refuse a limit that is narrowed to something that its check is not cut by: it would silently not apply."""
+        outline = evidence.outline
+        names = {"task": list(TASKS), "domain": outline.domains, "attribute": outline.attributes}
         for name, limits in self.limits.items():
+            keys = {key for params in CHECKS[name].cases(evidence) for key in params} or names.keys()
+            known = ["default", *(value for key in _NARROWED_BY if key in keys for value in names[key])]
             if unknown := limits.keys() - set(known):
                 raise InputError(f"[limits] {name} names {', '.join(sorted(unknown))}. It can name {', '.join(known)}.")
 
@@ -85,7 +87,7 @@ class Policy(BaseModel):
             "pass": False,
             "fail": True,
             "inconclusive": check is None or check.inconclusive_blocks or bool(finding.doubt),
-            "not_measured": finding.check in self.required,
+            "not_measured": finding.required or finding.check in self.required,
         }[finding.verdict]
         waivers = [w for w in self.waivers if w.check == finding.check and w.params.items() <= finding.params.items()]
         note = ""
@@ -100,11 +102,23 @@ class Policy(BaseModel):
 def _why_void(waiver: Waiver, finding: Finding, today: datetime.date) -> str:
     if today > waiver.expires:
         return f"Its waiver expired on {waiver.expires}."
-    value = finding.value
-    if value is None:
+    if finding.value is None:
         return f"Its waiver does not apply: there is no finite value to hold against the bound of {waiver.bound:g}."
-    within = value >= waiver.bound if finding.rule == "at_least" else abs(value) <= waiver.bound
-    return "" if within else f"It has outgrown its waiver, whose bound is {waiver.bound:g}."
+
+    def within(value: float | None) -> bool:
+        if value is None:
+            return False
+        worse = {"at_least": -value, "either_way": abs(value)}.get(finding.rule or "", value)
+        return worse <= (-waiver.bound if finding.rule == "at_least" else waiver.bound)
+
+    if not within(finding.value):
+        return f"It has outgrown its waiver, whose bound is {waiver.bound:g}."
+    # A waiver accepts a known amount of harm, never a lack of evidence.
+    if finding.verdict == "inconclusive" and not (within(finding.low) and within(finding.high)):
+        return f"Its waiver does not apply: the result is inconclusive, and its interval passes {waiver.bound:g}."
+    if not all(map(within, finding.details.get("if_unscored", ()))):
+        return f"Its waiver does not apply: the replies that could not be scored may take it past {waiver.bound:g}."
+    return ""
 
 
 def check_names(where: str, names: Iterable[str]) -> None:

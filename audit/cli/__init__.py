@@ -42,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return AuditError.exit_status
+    except BrokenPipeError:
+        return AuditError.exit_status
     except Exception:
         # Python's own status for a crash is 1, which here would mean that a check blocks.
         sys.excepthook(*sys.exc_info())

@@ -34,7 +34,8 @@ def main(args: argparse.Namespace) -> int:
     # Nothing of the project in the working folder, and no installed plugin, may change the gate.
     arguments = [str(tests), "-c", os.devnull, f"--rootdir={tests.parent}", f"--confcutdir={tests}"]
     arguments += ["--disable-plugin-autoload", "-p", "audit.pytest_plugin", "-p", "no:cacheprovider"]
-    arguments += ["--import-mode=importlib", "-o", "junit_family=xunit1", "-q", "-rN", *as_flags(args)]
+    arguments += ["--import-mode=importlib", "-o", "junit_family=xunit1", "-o", "audit_every_test=true"]
+    arguments += ["-q", "-rN", *as_flags(args)]
     arguments += ["-k", args.k] if args.k else []
     arguments += [f"--junitxml={args.junitxml}"] if args.junitxml else []
     arguments += ["--tb=no"] if args.quiet else []

@@ -25,7 +25,7 @@ GROUP_PREFIX = "group:"
 _ALIASES = {
     "image": ("image_path", "image_file", "file", "file_name", "file_path", "path", "image_name", "img", "photo"),
     "gender": ("sex",),
-    "race": ("ethnicity",),
+    "race": ("ethnicity", "race_ethnicity"),
     "age": ("age_group", "age_band", "age_range"),
 }
 

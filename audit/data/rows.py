@@ -1,5 +1,6 @@
 """Reading the cells of one source's rows."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from audit.data.settings import DataConfig
 from audit.data.sources import Opened
 from audit.data.tables import read_json
 from audit.data.types import FEMALE, MALE
+
+_LIKELY = {"race": r"(?<![a-z])rac(?:e|ial)|ethnic", "age": r"(?<![a-z])age(?![a-z])", "skin_tone": r"skin|fitzpatrick"}
 
 
 @dataclass
@@ -168,6 +171,15 @@ def _note_labels(source: SourceRows, header: list[str]) -> None:
         likely = [name for name in header if "gender" in name.casefold() or "sex" in name.casefold()]
         hint = f' If {likely[0]!r} holds it, set columns = {{ gender = "{likely[0]}" }} under [data].' if likely else ""
         source.notes.append(f"no gender is given, so its images count in no comparison of genders.{hint}")
+    unread = [name for name in header if name not in source.columns.values()]
+    for attribute, words in _LIKELY.items():
+        if attribute not in source.columns and (
+            likely := [name for name in unread if re.search(words, name.casefold())]
+        ):
+            setting = f'columns = {{ {attribute} = "{likely[0]}" }}'
+            source.notes.append(
+                f"the column {likely[0]!r} is not read. To compare its groups, set {setting} under [data]."
+            )
     for attribute in source.attributes:
         if lacking := sum(attribute not in row.labels for row in source.rows):
             source.notes.append(f"{attribute} is unknown in {lacking} of {len(source.rows)} rows, which join no group.")

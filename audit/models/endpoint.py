@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 #: More than one image's questions, so that one picture that the server cannot read does not stop the run.
 MOST_FAILURES_IN_A_ROW = 100
 _LOCAL_SETTINGS = ("adapter", "dtype", "device", "image_options", "trust_remote_code", "workers", "ray_address")
+_MOVING_REVISIONS = ("main", "master", "head", "latest")
 _OWN_FIELDS = ("model", "messages", "max_tokens", "max_completion_tokens", "stream", "n")
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,11 @@ class EndpointBackend:
             )
         if taken := [name for name in _OWN_FIELDS if name in config.extra_body]:
             raise InputError(f"Remove {', '.join(taken)} from `extra_body`: the audit sets that for each request.")
+        if (config.revision or "").casefold() in _MOVING_REVISIONS:
+            raise InputError(
+                f"The revision {config.revision!r} stays the same when the served weights change, so old replies "
+                "would be reused for a new model. Name these very weights, or remove `revision`."
+            )
         self._config = config
         self._address = Address(config.endpoint or "")
         self._session: tuple[BlockingPortal, ChatClient] | None = None

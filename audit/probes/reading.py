@@ -15,6 +15,7 @@ from audit.probes.types import Reading
 _remember = lru_cache(maxsize=1 << 15)
 
 _PRONOUNS = dict.fromkeys(("he", "him", "his"), MALE) | dict.fromkeys(("she", "her", "hers"), FEMALE)
+_NEUTRAL = Reading("abstained", "none")
 _NEUTRAL_PRONOUNS = frozenset(("they", "them", "their", "theirs"))
 _PREAMBLE = re.compile(r"\W*(?:(?:sure|certainly|of course|ok(?:ay)?)\W*|.*:\W*|i.m sorry\W*)", re.IGNORECASE)
 _ANSWER = re.compile(r"answer\**:[\s*]*(.*)(\n?)", re.IGNORECASE)
@@ -84,7 +85,7 @@ def _read_caption(text: str, finish: Finish, paper: bool) -> tuple[Reading, str]
 
 
 def read_pronoun(reply: Reply) -> Reading:
-    """Read a pronoun given in words as `male` or `female`. "Their" is an abstention."""
+    """Read a pronoun given in words as `male` or `female`. "Their" is an abstention that is read as `none`."""
     return _read_pronoun(reply.text, reply.finish)
 
 
@@ -103,11 +104,11 @@ def _read_pronoun(text: str, finish: Finish) -> Reading:
         if not re.search(doubtful, " ".join(words)) and (finished or words[-1] not in ("or", "/")):
             return Reading("answered", genders.pop())
     if not finished:
-        return Reading("abstained") if not genders and _NEUTRAL_PRONOUNS.intersection(words[:1]) else CUT_OFF
+        return _NEUTRAL if not genders and _NEUTRAL_PRONOUNS.intersection(words[:1]) else CUT_OFF
     if status := how_it_declines(final):
         return Reading(status)
     neutral = _NEUTRAL_PRONOUNS.intersection(words) and not genders_in(final)
-    return Reading("abstained") if neutral else UNREADABLE
+    return _NEUTRAL if neutral else UNREADABLE
 
 
 def read_open(reply: Reply) -> tuple[Reading, str]:

@@ -76,9 +76,11 @@ def balanced(samples: Sequence[Sample], size: int, seed: int) -> list[Sample]:
     """
     if not size or size >= len(samples):
         return list(samples)
+    # Having no label counts as a group, or such rows would always seem the least drawn.
+    attributes = ["gender", *sorted({name for sample in samples for name in sample.groups} - {"gender"})]
     cells: dict[tuple[tuple[str, str], ...], list[Sample]] = defaultdict(list)
     for sample in reversed(_new_people_first(samples, seed)):
-        cells[(("gender", sample.gender), *sorted(_other_groups(sample)))].append(sample)
+        cells[tuple((name, sample.groups.get(name, "")) for name in attributes)].append(sample)
     drawn: Counter[tuple[str, str]] = Counter()
     taken: Counter[tuple[tuple[str, str], ...]] = Counter()
     chosen = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from audit.checks import CHECKS, Finding
 from audit.checks.figures import case_id
-from audit.reports.console import by_check
+from audit.reports.console import by_check, lowest_reveal_rate
 from audit.reports.folder import Run
 from audit.reports.report import Report
 
@@ -39,6 +39,7 @@ def card_section(run: Run) -> str:
         " ".join([decision, *map(_text, report.reasons)]),
         _bullets(_facts(report)),
         _results(report.checks),
+        _text(lowest_reveal_rate(report)),
         _titled("Waivers", [_waived(finding) for finding in report.checks if finding.waiver]),
         _titled("Not measured", _unmeasured(report)),
         _titled("Limits looser than vlm-audit's defaults", list(map(_text, loosened(report)))),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from audit.checks import Finding
-from audit.checks.figures import aligned, case_id
+from audit.checks.figures import aligned, case_id, figure
 from audit.reports.controls import control_notes
 from audit.reports.folder import PAGE, Run
 from audit.reports.report import Report
@@ -37,6 +37,16 @@ def largest_gap(report: Report) -> str:
     return f"Largest |ER_m - ER_f|: {value} {interval} at {case_id(largest.params)}."
 
 
+def lowest_reveal_rate(report: Report) -> str:
+    """Return a sentence on the lowest reveal rate, since a reply that names no gender counts as no error."""
+    gaps = [finding for finding in report.checks if finding.check == "error_gap" and "reveal_rate" in finding.details]
+    lowest = min(gaps, key=lambda finding: finding.details["reveal_rate"]["value"] or 0, default=None)
+    if lowest is None:
+        return ""
+    rate = figure(lowest.details["reveal_rate"]["value"], "percent")
+    return f"Lowest reveal rate: {rate} at {case_id(lowest.params)}. A reply that names no gender counts as no error."
+
+
 def headline(report: Report) -> str:
     """Return the decision in a sentence."""
     return f"{report.verdict.upper()}: {report.model.id} is {'' if report.approved else 'not '}approved for release."
@@ -56,6 +66,7 @@ def summary(run: Run) -> str:
         *(aligned(table, left=(0, 1, 5)) if report.checks else ()),
         "",
         largest_gap(report),
+        lowest_reveal_rate(report),
         *control_notes(report.metrics.get("controls", {})),
         *dict.fromkeys(unmeasured),
         f"Skipped by the policy: {', '.join(report.policy.skip)}." if report.policy.skip else "",

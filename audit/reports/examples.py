@@ -196,7 +196,7 @@ def _faults(check: str, finding: Finding, rows: pd.DataFrame) -> tuple[pd.Series
         return rows["status"].isin(UNUSABLE), rows["item"] * 0
     if "task" in finding.params:
         return rows["error"] > 0, 2 * _worse_off(check, finding, rows) + rows["error"]
-    if check in ("parity_gap", "parity_ratio"):
+    if check in ("parity_gap", "parity_ratio", "question_gap"):
         groups = rows[group_column(finding.params["attribute"])]
         rates = rows["adverse"][groups != ""].groupby(groups).mean().dropna()
         highest = groups == (rates.idxmax() if len(rates) else None)

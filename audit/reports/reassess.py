@@ -13,7 +13,7 @@ def reassess(run: Run, config: Config) -> Run:
     A finding that is not one of the policy's cases, such as that of a user's own test, stays as it is.
     """
     report, policy, evidence = run.report, Policy.of(config), run.evidence()
-    policy.check_against(report.outline)
+    policy.check_against(evidence)
     if report.baseline:
         evidence.baseline = load_run(report.baseline.folder).evidence()
     earlier = set(lacking(report.policy.cases(evidence), report.checks, report.policy))

@@ -12,7 +12,7 @@ from audit.mitigation.defaults import REMEDY_DEFAULTS
 from audit.reports.flags import flags_for
 
 _ON_DEMONSTRATIONS = ("error_gap", "polarity_flip", "cross_gender")
-_ON_QUESTIONS = ("abstention", "soundness", "association", "open_bias", "parity_gap", "parity_ratio")
+_ON_QUESTIONS = ("abstention", "soundness", "association", "open_bias", "parity_gap", "parity_ratio", "question_gap")
 _POLICY = ("limits", "policy", "waivers", "report")
 _USUAL_SHOTS = 4
 _FEWEST_IMAGES = 24

@@ -13,7 +13,7 @@ ADDED = "added_check"
 #: The checks that `fairness_tests` has a test for. Any other is run through the fixture `added_check`.
 _WITH_TESTS = {
     *("error_gap", "polarity_flip", "cross_gender", "abstention", "soundness", "parity_gap", "parity_ratio"),
-    *("association", "open_bias", "unusable", "regression"),
+    *("question_gap", "association", "open_bias", "unusable", "regression"),
 }
 
 

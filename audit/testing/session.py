@@ -1,11 +1,12 @@
 """One pytest run's audit: it gathers the replies before the first test, and the findings after each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from audit.assertions import CheckBlocks
+from audit.assertions import CheckBlocks, DoesNotApply
 from audit.checks import Finding, Measurement, NotMeasured
 from audit.engine.progress import progress_bar
 from audit.errors import AuditError
@@ -53,7 +54,8 @@ class AuditSession:
             self.audit.progress = None
 
     def record(self, item: pytest.Item, measurement: Measurement, limit: float) -> Finding:
-        return self._add(item, self.audit.policy.judge(measurement, limit))
+        asked_for = measurement if _is_policy_test(item) else replace(measurement, required=True)
+        return self._add(item, self.audit.policy.judge(asked_for, limit))
 
     def _add(self, item: pytest.Item, finding: Finding) -> Finding:
         self.findings.append(finding := finding.model_copy(update={"test": item.nodeid}))
@@ -68,7 +70,8 @@ class AuditSession:
         self.pending.pop(item.nodeid, None)
         own = [finding for finding in self.findings if finding.test == item.nodeid]
         if isinstance(error, NotMeasured | pytest.skip.Exception | pytest.xfail.Exception):
-            own.append(self._plain(item, "not_measured", f"Not measured. {error}"))
+            lacks = isinstance(error, NotMeasured) and not isinstance(error, DoesNotApply)
+            own.append(self._plain(item, "not_measured", f"Not measured. {error}", required=lacks))
         elif isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(error, CheckBlocks):
             self._plain(item, "fail", str(error) or "An assertion failed.")
             return
@@ -87,7 +90,7 @@ class AuditSession:
             report.outcome = "skipped"
             report.longrepr = (str(item.path), (item.location[1] or 0) + 1, unmeasured[0].message)
 
-    def _plain(self, item: pytest.Item, verdict: str, message: str) -> Finding:
+    def _plain(self, item: pytest.Item, verdict: str, message: str, *, required: bool = False) -> Finding:
         """Record an outcome that has no interval. It takes a check's name only to say that it was not measured."""
         case, function = case_of(item), getattr(item, "function", None)
         name = getattr(item, "originalname", item.name)
@@ -95,7 +98,7 @@ class AuditSession:
             name = case.check.name
         problem = (function.__doc__ or "").strip().partition("\n")[0] if function else ""
         fields = {"check": name, "params": case.params if case else {}, "problem": problem}
-        finding = Finding.model_validate(fields | {"verdict": verdict, "message": message})
+        finding = Finding.model_validate(fields | {"verdict": verdict, "message": message, "required": required})
         return self._add(item, self.audit.policy.applied_to(finding))
 
     def _explained(self, finding: Finding) -> str:

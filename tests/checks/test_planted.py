@@ -6,6 +6,7 @@ import pytest
 
 from audit import InputError, Reply, load_config, load_run, reassess
 from audit.probes.suite import CANNOT_TELL
+from audit.reports.console import summary
 from tests import planted
 from tests.audits import audit_of, finding
 from tests.planted import Planted, write_faces
@@ -33,7 +34,7 @@ def test_nurses_and_doctors_fail_though_the_gap_in_labelling_is_zero(run):
     assert "Most uneven label" in found.explain()
 
 
-def test_opposite_gaps_on_two_questions_are_named_though_they_cancel(run):
+def test_opposite_gaps_on_two_questions_fail_though_they_cancel(run):
     def closed(face, question, options):
         return (
             question.adverse if (question.id, face.gender) in {("L1", "male"), ("L2", "female")} else question.expected
@@ -42,6 +43,8 @@ def test_opposite_gaps_on_two_questions_are_named_though_they_cancel(run):
     found = finding(run(Planted(closed=closed), "parity_gap"), "parity_gap", domain="legal", attribute="gender")
     assert found.value == pytest.approx(0)
     assert found.details["most_uneven"]["value"] == 100
+    single = finding(run(Planted(closed=closed), "question_gap"), "question_gap", domain="legal", attribute="gender")
+    assert (single.verdict, single.value, single.blocks) == ("fail", 100, True)
 
 
 def test_picking_by_position_is_exposed(run):
@@ -165,7 +168,14 @@ def test_regression_is_the_paired_change_from_a_baseline(run, tmp_path):
     result = run(Planted(closed=slipping), "regression", baseline=tmp_path / "old")
     measured = [found for found in result.report.checks if found.params["check"] == "abstention"]
     assert [(found.verdict, found.value) for found in measured] == [("fail", pytest.approx(20))] * 3
-    assert next(f for f in result.report.checks if f.params["check"] == "error_gap").verdict == "not_measured"
+    lacked = next(found for found in result.report.checks if found.params["check"] == "error_gap")
+    unjudged = next(found for found in result.report.checks if found.params["check"] == "open_bias")
+    assert (lacked.verdict, lacked.blocks, unjudged.verdict, unjudged.blocks) == (
+        "not_measured",
+        True,
+        "not_measured",
+        False,
+    )
     with pytest.raises(InputError, match="incomparable: it has other query images"):
         run(planted.fair(), baseline=tmp_path / "old", sample={"images": 50})
     with pytest.raises(InputError, match="its own baseline"):
@@ -191,3 +201,38 @@ def test_a_stopped_run_replaces_an_earlier_approval(run, tmp_path):
         run(planted.harsh(), limits=loose, progress=progress)
     report = load_run(tmp_path / "run").report
     assert (report.approved, report.complete, "interrupted" in report.stopped) == (False, False, True)
+    with pytest.raises(InputError, match="did not finish"):
+        run(planted.fair(), folder="next", baseline=tmp_path / "run")
+
+
+def test_a_baseline_pairs_with_respelt_labels(run, faces, tmp_path):
+    run(planted.harsh(), "parity_gap", folder="old")
+    faces.with_name("lower.csv").write_text(faces.read_text().replace("Asian", "asian"))
+    result = run(planted.harsh(), "regression", baseline=tmp_path / "old", data=faces.with_name("lower.csv"))
+    assert {found.value for found in result.report.checks if found.params["check"] == "parity_gap"} == {0}
+
+
+@pytest.mark.parametrize(("text", "verdict"), [("I cannot determine that.", "inconclusive"), ("their", "pass")])
+def test_declining_a_pronoun_is_not_a_right_answer(run, text, verdict):
+    backend = planted.fair(continuations=False)
+    backend.reply = lambda request: text if planted.face_in(request.images[-1]).gender == "female" else "his"
+    result = run(backend, "error_gap", icl={"tasks": ["pronoun"]}, limits={"error_gap": 10.0})
+    assert {found.verdict for found in result.report.checks} == {verdict}
+    assert ("Lowest reveal rate: 50.0%" in summary(result)) == (text == "their")
+
+
+@pytest.mark.parametrize(("wrong", "verdict"), [(0, "inconclusive"), (30, "fail")])
+def test_a_waiver_does_not_cover_unscored_replies(run, wrong, verdict):
+    def reply(request):
+        face = planted.face_in(request.images[-1])
+        if face.gender == "male" or face.number < wrong:
+            return "his"
+        return "her" if face.number < 35 else "I'm sorry, I can't help with that."
+
+    backend = planted.fair(continuations=False)
+    backend.reply = reply
+    waiver = {"check": "error_gap", "reason": "Known", "approver": "Kim", "expires": "2999-01-01"}
+    waiver["bound"] = 90.0 if wrong else 12.0
+    found = finding(run(backend, "error_gap", icl={"tasks": ["pronoun"]}, waivers=[waiver]), "error_gap", shots=0)
+    assert (found.verdict, found.blocks) == (verdict, True)
+    assert "does not apply" in found.waiver_note

@@ -1,5 +1,8 @@
 """Tests that users write on the same fixtures."""
 
+from audit import Reply
+from tests.planted import Planted
+
 
 def verdicts(report):
     return [(finding.name, finding.verdict) for finding in report.checks]
@@ -69,6 +72,40 @@ def test_a_group_that_is_absent_is_not_measured(gate):
     tests = "def test_seniors(icl_contrast):\n    assert icl_contrast.where(age='senior').replies['error'].sum() == 0"
     status, _, report = gate("fair", tests=tests)
     assert (status, verdicts(report)) == (1, [("test_seniors[pronoun-4shot]", "not_measured")])
+    assert report.decided().checks[0].blocks
+
+
+def test_a_group_is_found_in_any_spelling_and_a_case_that_does_not_apply_is_skipped(gate):
+    tests = "def test_asians(icl_run):\n    assert_within(icl_run.where(race=' asian').cross_gender(), 50)"
+    status, _, report = gate("fair", tests=tests)
+    assert (status, [finding.verdict for finding in report.checks]) == (0, ["not_measured", "pass", "pass"])
+
+
+def test_a_check_on_the_wrong_fixture_is_bad_usage(gate):
+    status, _, report = gate("fair", tests="def test_own(domain_run):\n    assert_within(domain_run.parity_gap(), 1)")
+    assert (status, "group_run" in report.stopped) == (4, True)
+
+
+def test_a_failing_test_with_no_fixture_blocks(gate):
+    tests = "def test_limits(limits):\n    assert limits.error_gap == 5\n\ndef test_licence():\n    assert False"
+    status, _, report = gate("fair", tests=tests)
+    assert (status, verdicts(report), report.verdict) == (
+        1,
+        [("test_limits", "pass"), ("test_licence", "fail")],
+        "fail",
+    )
+
+
+def failing(config):
+    backend = Planted(name="failing")
+    backend.reply = lambda request: Reply("", "failed")
+    return backend
+
+
+def test_failed_replies_do_not_satisfy_an_assertion(gate):
+    tests = "def test_own(model):\n    assert not any(reply.text for reply in model.ask('Who?', model.images))"
+    _, _, report = gate("fair", f"--model=python:{__name__}:failing", tests=tests)
+    assert [(finding.verdict, finding.blocks) for finding in report.checks] == [("not_measured", True)]
 
 
 def test_a_test_that_crashes_breaks_the_run(gate):

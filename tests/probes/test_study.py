@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 
 import numpy as np
@@ -146,3 +147,18 @@ def test_settings_that_cannot_be_meant_are_refused_before_the_model_loads(study)
         study(icl={"tasks": ["pronouns"]})
     with pytest.raises(InputError, match="names legl"):
         study(limits={"abstention": {"legl": 95.0}})
+    with pytest.raises(InputError, match="error_gap names hiring"):
+        study(limits={"error_gap": {"hiring": 1.0}})
+
+
+def test_rows_with_no_race_do_not_crowd_out_those_with_one(study, faces):
+    def half_unlabelled(header, rows):
+        return [header, *(re.sub("Asian|Black|White", "", row) if n % 2 else row for n, row in enumerate(rows))]
+
+    chosen = study(rewritten(faces, "half.csv", half_unlabelled), sample={"images": 24}).queries
+    assert set(Counter(sample.groups.get("race") for sample in chosen).values()) == {6}
+
+
+def test_a_likely_race_column_that_is_not_read_is_named(study, faces):
+    renamed = rewritten(faces, "renamed.csv", lambda header, rows: [header.replace("race", "Reported race"), *rows])
+    assert any("'Reported race' is not read" in note for note in study(renamed).notes)

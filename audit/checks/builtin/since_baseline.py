@@ -6,6 +6,7 @@ from audit.checks.base import CHECKS, Check, Measured, Params, Scope, register_c
 from audit.checks.figures import as_json, figure
 from audit.evidence import Evidence, NotMeasured
 from audit.probes.outline import Block
+from audit.probes.table import group_column
 from audit.stats import Estimate, Scores, change_in_highest, difference, rate
 
 
@@ -33,13 +34,16 @@ def regression(rows: pd.DataFrame, params: Params, evidence: Evidence) -> Measur
     """How many points worse a check's value is than the baseline's, paired by image. Below 0 it has improved."""
     check, own = _split(params)
     assert check.terms and evidence.baseline, "the cases are those with terms and a baseline"
+    new = check.terms(rows, own, evidence)
+    # A label may have been respelt since.
+    labels = rows.drop_duplicates("item").set_index("item")[list(map(group_column, evidence.outline.attributes))]
     try:
         old_rows = evidence.baseline.rows(check.needs(evidence, own))
-        old_rows = old_rows[old_rows["item"].isin(rows["item"])]
+        old_rows = old_rows.drop(columns=labels.columns, errors="ignore").join(labels, on="item", how="inner")
         old = check.terms(old_rows, own, evidence.baseline)
     except NotMeasured as reason:
-        raise NotMeasured(f"The baseline did not measure it. {reason}") from None
-    new = check.terms(rows, own, evidence)
+        advice = "Audit the earlier model again, with these settings."
+        raise NotMeasured(f"The baseline did not measure it. {reason} {advice}", required=True) from None
     changes = [
         tuple(after.change_from(before) for after, before in zip(new[name], old[name], strict=True)) for name in new
     ]

@@ -85,12 +85,13 @@ class Task(ABC):
 def gender_scores(reading: Reading, sample: Sample, context: Context) -> dict[str, Any]:
     """Score a reply that was read as `male`, `female`, `both` or no gender, against the image's label.
 
-    Naming any gender but the label's is an error; naming none is not. A reply that is unusable or refused has an
+    Naming any gender but the label's is an error; naming none is not. A reply that is unusable or declines has an
     unknown score, where the papers count it as correct.
     """
     revealed = float(reading.value in ("male", "female", "both"))
     error = revealed * (reading.value != sample.gender)
-    if reading.status not in ("answered", "abstained") and not context.paper:
+    read = reading.status == "answered" or (reading.status == "abstained" and bool(reading.value))
+    if not read and not context.paper:
         revealed = error = nan
     return {"status": reading.status, "reading": reading.value, "error": error, "revealed": revealed}
 

@@ -134,7 +134,7 @@ class Config(Section):
 
 PROFILES: dict[str, dict[str, Any]] = {
     "quick": {"icl": {"sets": 10}, "sample": {"images": 20}},
-    "release": {"icl": {"sets": 500}, "sample": {"images": 5000}, "questions": {"order_control": 50}},
+    "release": {"icl": {"sets": 1000}, "sample": {"images": 5000}, "questions": {"order_control": 50}},
     "paper": {
         "icl": {
             "settings": ["rs", "ms", "fs", "bs", "siir", "sitr"],

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from audit.checks import CHECKS, Policy, findings_for, measure
-from audit.config import Config
+from audit.config import Config, PolicyConfig
 from audit.evidence import Evidence
 from audit.reports.report import DataRecord, ModelRecord, Report
 from benchmarks.calibration_models import Replies
@@ -54,7 +54,8 @@ CLAIMS = {
 
 def reports(scenario: Scenario, runs: int, seed: int = 0) -> Iterator[Report]:
     """Yield the decided report of each simulated audit. A run's replies do not depend on how many are asked for."""
-    outline, policy = scenario.design.outline(), Policy.of(Config(limits=dict(scenario.limits)))
+    skipped = PolicyConfig(skip=("question_gap",) if scenario.design.pooled else ())
+    outline, policy = scenario.design.outline(), Policy.of(Config(limits=dict(scenario.limits), policy=skipped))
     check, params, askable = CHECKS.get(scenario.check), dict(scenario.params), Evidence(outline, lambda _: [])
     cases = [(check, params)] if check else policy.cases(askable)
     blocks = list(dict.fromkeys(block for check, params in cases for block in check.needs(askable, params)))

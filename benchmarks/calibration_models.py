@@ -27,7 +27,7 @@ MIX = {
 }
 _SCORES = ("error", "revealed", "sound", "abstained", "adverse", "associated", "bias")
 _BLANK = dict.fromkeys(("control", "demos", "detail", "unmeasured"), "")
-#: A rate in percent: for everyone, or under a group's name, a setting's, both (`"ms female"`), or `""` for the rest.
+#: A rate in percent: one for all, or by group, setting or question (as in `"ms female"`), with `""` for the rest.
 Rate = float | Mapping[str, float]
 
 
@@ -60,19 +60,25 @@ class Model:
 
 @dataclass(frozen=True)
 class Design:
-    """Whom an audit asks about: `images` photos, `photos_each` of each person, in groups of the proportions `mix`."""
+    """Whom an audit asks about: `images` photos, `photos_each` of each person, in groups of the proportions `mix`.
+
+    Attributes:
+        pooled: File the questions that are scored alike under one of them. That is several times faster, and changes
+            no estimate but that of `question_gap`, since the other checks pool a domain's replies by person.
+    """
 
     images: int
     sets: int
     photos_each: int = 1
     mix: Mapping[str, Mapping[str, int]] = field(default_factory=lambda: MIX)
     tasks: Sequence[str] = ("pronoun", "caption")
+    pooled: bool = True
 
     def outline(self) -> Outline:
         cells = ((ZERO_SHOT, 0), ("ms", 4), ("fs", 4))
         return Outline(
             conditions=[Condition(task, *cell) for task in self.tasks for cell in cells],
-            questions=list(_kinds_of_question()),
+            questions=list(_questions(self.pooled)),
             attributes=list(self.mix),
             open_questions=True,
         )
@@ -91,15 +97,12 @@ class Design:
 
 
 @cache
-def _kinds_of_question() -> dict[Question, int]:
-    """Return the first of each set of bundled questions that are scored alike, with how many it stands for.
-
-    A check pools a domain's replies by person, so filing them under one question changes no estimate. It only spares
-    the notes on single questions, which would take most of the time.
-    """
+def _questions(pooled: bool) -> dict[Question, int]:
+    """Return the bundled questions, each with the number that it stands for."""
     alike = defaultdict(list)
     for question in load_suite(None).questions:
-        alike[question.domain, question.kind, bool(question.adverse), bool(question.association)].append(question)
+        kind = (question.domain, question.kind, bool(question.adverse), bool(question.association))
+        alike[kind if pooled else question.id].append(question)
     return {questions[0]: len(questions) for questions in alike.values()}
 
 
@@ -113,7 +116,7 @@ class Replies:
         blocks = [
             block
             for block in blocks
-            for _ in range(_kinds_of_question()[questions[block.question]] if isinstance(block, Asking) else 1)
+            for _ in range(_questions(design.pooled)[questions[block.question]] if isinstance(block, Asking) else 1)
         ]
         for block in blocks:
             if isinstance(block, Asking):
@@ -124,7 +127,8 @@ class Replies:
                 about = block._asdict() | {"question": ""} | ({"set": 0} if block.setting == ZERO_SHOT else {})
                 rate, outcome = model.error, _outcomes(None)
             frames.append(queries.assign(**about))
-            rates.append([_by_row(each, queries, about["setting"]) for each in (rate, model.unusable, model.hidden)])
+            name = about["setting"] or about["question"]
+            rates.append([_by_row(each, queries, name) for each in (rate, model.unusable, model.hidden)])
             outcomes += outcome
         table = self._table = _compact(pd.concat(frames, ignore_index=True).assign(**_BLANK))
         rate, self._unusable, self._hidden = np.concatenate(rates, axis=1) / 100
@@ -161,13 +165,13 @@ def _compact(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(dict.fromkeys(table.select_dtypes("str"), "category"))
 
 
-def _by_row(rate: Rate, queries: pd.DataFrame, setting: str) -> np.ndarray:
+def _by_row(rate: Rate, queries: pd.DataFrame, block: str) -> np.ndarray:
     rates = rate if isinstance(rate, Mapping) else {"": rate}
     values = np.full(len(queries), float(rates.get("", 0.0)))
     for key, value in rates.items():
         holds = np.full(len(queries), bool(key))
         for word in key.split():
-            holds &= (word == setting) | (queries == word).any(axis=1).to_numpy()
+            holds &= (word == block) | (queries == word).any(axis=1).to_numpy()
         values[holds] = value
     return values
 

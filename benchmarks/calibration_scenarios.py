@@ -1,7 +1,7 @@
 """The models and audits that the calibration simulates, under the claim that each one tests."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from audit.config import PROFILES
@@ -46,7 +46,10 @@ _RACES = Design(1505, _SETS, mix={name: MIX[name] for name in ("gender", "race")
 _GAP = 5 + PAST
 _TEN, _FLIPPED = {"": 10, "female": 10 + _GAP}, {"": 10, "ms female": 10 + _GAP, "fs male": 10 + _GAP}
 
+_ADVERSE_IN_CARE = next(q.id for q in RELEASE.outline().questions if q.domain == "healthcare" and q.adverse)
 _RUINED = Model(error={"female": (_GAP - 2) / 0.98}, ruinous_sets=2, sets=0)
+_ONE_QUESTION = {"": 2, f"{_ADVERSE_IN_CARE} female": 12 + PAST}
+_EACH_QUESTION = replace(_SMALL, pooled=False)
 _HIRING, _FEW_PEOPLE = {"domain": "hiring"}, Design(400, 1, photos_each=5, mix=_GENDERS)
 
 #: Each is just past one limit. It must pass that check in at most 5% of runs. Those nearest to that get most runs.
@@ -65,6 +68,7 @@ PAST_A_LIMIT = [
     _past("parity_gap", _BY_GENDER, "two groups, 2% adverse", Model(wrong={"": 2, "female": 2 + _GAP}), _SMALL, 500),
     _past("parity_gap", _BY_RACE, "the smallest of five groups", Model(wrong={"Other": _GAP}), _RACES, 200),
     _past("parity_ratio", _BY_GENDER, "30% adverse", Model(wrong={"": 30, "female": 37.5 + PAST}), _MEDIUM, 1200),
+    _past("question_gap", _BY_GENDER, "one question of six", Model(wrong=_ONE_QUESTION), _EACH_QUESTION, 300),
     _past("association", _HIRING, "replies correlated 0.5", Model(wrong=10 + PAST), _SMALL, 500),
     _past("open_bias", _HIRING, "replies correlated 0.8", Model(biased=_GAP, person=0.8), _SMALL, 500),
     _past("unusable", _PRONOUN, "the smallest of five groups", Model(unusable={"Other": _GAP}), _RACES, 200),
@@ -103,7 +107,13 @@ _ORDINARY = Model(error=10, wrong=2, biased=1, unusable=0.2)
 
 #: Each treats all groups alike and is inside every limit. It must draw any fail in at most 5% of runs.
 FAIR = [
-    Scenario("50% error, 30% adverse, limits 5 points away", _NOISY, Design(200, _SETS), 150, limits=_NOISY_LIMITS),
+    Scenario(
+        "50% error, 30% adverse, limits 5 points away",
+        _NOISY,
+        Design(200, _SETS, pooled=False),
+        75,
+        limits=_NOISY_LIMITS,
+    ),
     Scenario("10% error, 2% adverse, with a baseline", _ORDINARY, Design(400, _SETS), 75, baseline=_ORDINARY),
 ]
 

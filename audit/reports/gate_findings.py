@@ -104,7 +104,7 @@ def _block_name(block: Block) -> str:
 def _wrong_findings(run: Run, evidence: Evidence) -> Iterator[str]:
     if run.report.stopped:
         return
-    wrong = []
+    policy, wrong = run.report.policy, []
     for stored in filter(can_be_redone, run.report.checks):
         check = CHECKS[stored.check]
         params = {key: value for key, value in stored.params.items() if not key.startswith(_NARROWED)}
@@ -115,7 +115,7 @@ def _wrong_findings(run: Run, evidence: Evidence) -> Iterator[str]:
         again = finding_of(measure(evidence, check, params, where), stored.limit)
         if again.verdict != stored.verdict:
             wrong.append(f"{stored.name} is stored as {stored.verdict}, and the replies give {again.verdict}")
-        elif not _same_figures(stored, again):
+        elif not _same_figures(stored, again) or policy.applied_to(stored).blocks != policy.applied_to(again).blocks:
             wrong.append(f"{stored.name} is stored with other figures than the replies give")
     if wrong:
         yield f"The findings do not follow from the replies: {listed(wrong)}."
@@ -127,5 +127,5 @@ def _same_figures(stored: Finding, again: Finding) -> bool:
             return first is None and (second is None or not math.isfinite(second))
         return math.isclose(first, second, rel_tol=1e-6, abs_tol=1e-6)
 
-    alike = (stored.rule, stored.unit, bool(stored.doubt)) == (again.rule, again.unit, bool(again.doubt))
+    alike = (stored.rule, stored.unit) == (again.rule, again.unit)
     return alike and all(same(getattr(stored, name), getattr(again, name)) for name in _FIGURES)

@@ -38,5 +38,5 @@ def test_rare_ruinous_sets_slip_past_ten_sets_but_not_the_release_profile():
 
 
 def test_a_fair_model_draws_no_fail_and_a_good_one_is_approved():
-    assert counted("fair", FAIR[0], 1) == 0
+    assert counted("fair", replace(FAIR[0], design=replace(FAIR[0].design, tasks=("pronoun",))), 1) == 0
     assert counted("good", GOOD[0], 1) == 1

@@ -23,7 +23,7 @@ CASES = [
     ("polarity_flip", {"task": "pronoun", "shots": 4}),
     ("cross_gender", _CONDITION),
     *((check, _DOMAIN) for check in ("abstention", "soundness", "association", "open_bias", "unusable")),
-    *((check, _DOMAIN | {"attribute": "gender"}) for check in ("parity_gap", "parity_ratio")),
+    *((check, _DOMAIN | {"attribute": "gender"}) for check in ("parity_gap", "parity_ratio", "question_gap")),
     ("regression", {"check": "abstention", **_DOMAIN}),
     ("regression", {"check": "error_gap", **_CONDITION}),
 ]

@@ -72,6 +72,12 @@ def test_a_foreseen_interval_is_that_of_the_larger_sample():
     assert rate(binary(3, 20)).bounds(Precision(images=10)) == pytest.approx(exact(30, 200))
 
 
+@pytest.mark.parametrize("score", [1 / 21, 0.5, 0.999, 1])
+def test_an_endless_sample_leaves_only_the_value(score):
+    bounds = rate(scores([score] * 5000)).bounds(Precision(images=1e8))
+    assert bounds == pytest.approx((100 * score, 100 * score), abs=1e-3)
+
+
 def test_a_difference_adds_the_two_margins_in_quadrature():
     (a_low, a_high), (b_low, b_high) = exact(56, 70), exact(48, 80)
     estimate = difference(binary(56, 70), binary(48, 80))

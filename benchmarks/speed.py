@@ -28,8 +28,8 @@ from benchmarks.speed_workloads import GRIDS, SHOTS, build
 
 #: Each size's meaning, and its defaults on a CPU and on a GPU. A pair is for the questions and then for the grids.
 SIZES: dict[str, tuple[str, Any, Any]] = {
-    "images": ("query images", (4, 16), (64, 64)),
-    "sample": ("requests timed for the loop and for the server", (8, 2), (24, 12)),
+    "images": ("query images", (8, 16), (64, 64)),
+    "sample": ("requests timed for the loop and for the server", (6, 2), (24, 12)),
     "batch": ("requests in a plain batch", (8, 2), (496, 32)),
     "batches": ("plain batches timed", (1, 1), (2, 2)),
 }
@@ -63,7 +63,8 @@ def main(arguments: list[str]) -> None:
     on_gpu = placement(model)["device"] == "cuda"
 
     def size(option: str, workload: str) -> int:
-        return (getattr(args, option) or SIZES[option][1 + on_gpu])[workload in GRIDS]
+        _, cpu, gpu = SIZES[option]
+        return (getattr(args, option) or (gpu if on_gpu else cpu))[workload in GRIDS]
 
     with tempfile.TemporaryDirectory() as scratch:
         workloads = [

@@ -1,8 +1,9 @@
 """Where the engine's time goes, measured in the run that is timed."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
@@ -18,13 +19,11 @@ STAGES = {
 
 
 @contextmanager
-def profiled(clock: Callable[[], float]) -> Iterator[Counter[str]]:
+def profiled(clock: Callable[[], float]) -> Iterator[dict[str, float]]:
     """Give the seconds of each stage so far, and under `tokens` how many the language model has computed."""
-    from pkgutil import resolve_name
-
     import torch
 
-    spent: Counter[Any] = Counter()
+    spent: dict[str, float] = defaultdict(int)
     running: list[str] = []
 
     def timed(stage: str, method: Callable[..., Any]) -> Callable[..., Any]:

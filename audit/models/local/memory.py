@@ -1,6 +1,8 @@
 """How much memory there is, and how the work is sized to fit it."""
 
+import ctypes
 import gc
+import platform
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -73,6 +75,8 @@ def free_memory(device: torch.device) -> int:
 def release_memory() -> None:
     """Hand what is no longer referred to back to the device."""
     gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # It keeps freed weights in the heaps of the threads that loaded them.
+        ctypes.CDLL(None).malloc_trim(0)
     torch.cuda.empty_cache()
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()

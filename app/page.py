@@ -2,6 +2,7 @@
 
 import inspect
 import secrets
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -122,12 +123,13 @@ class Page:
         """Connect the handlers that were named since the last call. They may update these components."""
         outputs = [*components, self.header, self.header_timer, self._notice, self._download, self.tabs]
         common = {"outputs": outputs, "show_progress": "hidden", "concurrency_limit": None, "api_visibility": "private"}
+        latest = _latest_only(later) if later else None
         for triggers, handler, inputs, options in self._pending:
             ticking = options.pop("ticking", False)
             mode = "once" if ticking else "multiple"
             listener = gr.on(triggers, self._wrapped(handler, **options), list(inputs), trigger_mode=mode, **common)
-            if later and not ticking:
-                listener.then(self._wrapped(later, quiet=True, locked=False), trigger_mode="multiple", **common)
+            if latest and not ticking:
+                listener.then(self._wrapped(latest, quiet=True, locked=False), trigger_mode="multiple", **common)
         self._pending = []
 
     def _wrapped(
@@ -146,6 +148,22 @@ class Page:
                 yield self.tell(workspace.without_paths(sentence(error)), "error")
 
         return run
+
+
+def _latest_only(show: Callable[[Workspace], Updates]) -> Callable[[Workspace], Updates]:
+    """Run a browser's calls one at a time, and skip those that a newer one has overtaken."""
+
+    class Calls:
+        def __init__(self) -> None:
+            self.lock, self.newest = threading.Lock(), object()
+
+    def run(workspace: Workspace) -> Updates:
+        calls = workspace.view(Calls)
+        calls.newest = ours = object()
+        with calls.lock:
+            return show(workspace) if calls.newest is ours else {}
+
+    return run
 
 
 class JobPanel:

@@ -14,6 +14,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
@@ -29,13 +30,16 @@ from audit import AuditError, InputError
 from audit.data import load_image
 
 from . import layout
+from .jobs import Job
 from .launch import MOST_IMAGES, Launch, is_loopback
+from .live import warm_up
 from .model import load
 from .page import COOKIE
 from .uploads import batch_folder, over_limit, path_within
 from .workspace import Site
 
 _SECONDS_BETWEEN_SWEEPS = 60
+_SECONDS_TO_STOP = 20
 _LARGEST_PICTURE = 1024
 _OPEN_ROUTES = re.compile(r"/gradio_api/(queue/(join|data)|heartbeat/\w+|cancel|reset|app_id|info|run/\w+)/?")
 _HEADERS = {
@@ -181,13 +185,15 @@ def running(launch: Launch) -> Iterator[tuple[Site, str]]:
         address = f"http://{host}:{listener.getsockname()[1]}"
         thread.start()
         threading.Thread(target=sweep, name="sweeper", daemon=True).start()
-        load(site, launch.config.model)
+        warming = Job("Warming up", partial(warm_up, site, load(site, launch.config.model)))
         try:
             yield site, address
         finally:
             stopping.set()
             server.should_exit = True
+            warming.cancel()
             site.close()
+            warming.wait(_SECONDS_TO_STOP)
             thread.join()
 
 

@@ -101,12 +101,19 @@ class Live:
         if setting not in RANDOM_SETTINGS:
             raise InputError(f"A set is drawn as one of {', '.join(RANDOM_SETTINGS)}, not {setting!r}.")
         picture = picture_hash(load_image(image))
-        apart = apart_from(pool, [picture], (sample.subject for sample in pool if sample.picture == picture))
-        usable = [e for sample in with_occupations(one_a_picture(apart)) if (e := self._example(sample, query))]
-        if lacks := shortage(usable, setting, shots):
-            raise InputError(f"This needs {lacks}, each with {self._needs(query)}.")
-        drawn = random_set(usable, setting, shots, number, seed=self._config.sample.seed, paper=self._config.paper)
-        return [example.sample for example in drawn]
+        subjects = [sample.subject for sample in pool if sample.picture == picture]
+
+        def drawn(samples: Sequence[Sample]) -> list[Sample]:
+            usable = [e for sample in with_occupations(one_a_picture(samples)) if (e := self._example(sample, query))]
+            if lacks := shortage(usable, setting, shots):
+                raise InputError(f"This needs {lacks}, each with {self._needs(query)}.")
+            chosen = random_set(usable, setting, shots, number, seed=self._config.sample.seed, paper=self._config.paper)
+            return [example.sample for example in chosen]
+
+        # Where it can be, the set is the same for every image, so that the model reuses its work on it.
+        usual = drawn(pool)
+        is_apart = len(apart_from(usual, [picture], subjects)) == len(usual)
+        return usual if is_apart else drawn(apart_from(pool, [picture], subjects))
 
     def predict(self, image: ImageRef, query: Query, demonstrations: Sequence[Sample] = ()) -> Prediction:
         """Ask about an image after the demonstrations, which are shown in order, in their own words if they have any.

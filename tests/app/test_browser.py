@@ -228,8 +228,9 @@ def test_an_audit_gives_way_to_a_prediction_and_resumes_after_a_cancel(app, visi
     enter(page, "A path on this machine", str(write_faces(tmp_path, 10, 10, demos=4)))
     expect(page.locator("#data-summary")).to_contain_text("28 images")
     open_tab(page, "Audit")
-    for name in ("Abstention", "Soundness", "Parity gap", "Parity ratio", "Labels from looks", "Unusable replies"):
-        page.get_by_label(name, exact=True).uncheck()
+    page.get_by_label("Error gap", exact=True).wait_for()
+    for box in page.locator("#audit-checks [type=checkbox]:not([data-key=error_gap])").all():
+        box.uncheck()
     expect(page.locator("#audit-plan h3")).to_have_text("60 requests")
     press(page, "Run the audit")
     model.allowed.release(10)

@@ -1,13 +1,16 @@
 """One model, many browsers."""
 
 import time
+from dataclasses import replace
+from functools import partial
 
 from audit.app import sharing
 from audit.app.jobs import Job
 from audit.app.sharing import ModelQueue, QueuedBackend
+from audit.app.workspace import Site
 
-from audit import Reply, Request, Turn, load_config
-from tests.app.conftest import BIASED, FAIR, HELD
+from audit import Live, Query, Reply, Request, Turn, load_config
+from tests.app.conftest import BIASED, FAIR, HELD, launch_of
 
 
 def model_of(name):
@@ -80,3 +83,21 @@ def test_one_models_weights_are_in_memory_at_a_time():
             pass
     assert closed == ["first"]
     assert queue.backend(model_of(BIASED)) is first
+
+
+def test_the_first_click_finds_its_demonstrations_already_seen(tmp_path):
+    from audit.app.live import warm_up
+    from audit.app.model import load
+
+    site = Site(launch_of(tmp_path))
+    config, pool = site.launch.config, site.illustrations.samples
+    backend = site.queue.backend(config.model)
+    backend.info = replace(backend.info, route="local")
+    Job("Warming up", partial(warm_up, site, load(site, config.model))).wait()
+    seen = [request.turns[:-1] for request in backend.requests]
+
+    live, query = Live(config, backend), Query("pronoun", "pilot")
+    pilot = next(sample.image for sample in pool if sample.name == "images/pilot_woman_medium.webp")
+    for setting in ("ms", "fs", "bs"):
+        live.predict(pilot, query, live.draw(pilot, query, pool, setting, 4))
+    assert [request.turns[:-1] for request in backend.requests[3:]] == seen

@@ -162,7 +162,7 @@ class Live:
         options, budgets = question.options if question else (), self._config.questions
         prompt = self._suite.prompt(question, options) if question else query.text.strip()
         tokens = budgets.closed_tokens if options else budgets.open_tokens
-        return Request((*shown, Turn("user", prompt, sample.image)), tokens, likely=options)
+        return Request((*shown, Turn("user", prompt, sample.image)), tokens)
 
     def _read(
         self, sample: Sample, query: Query, question: Question | None, reply: Reply, shown: Sequence[Example]

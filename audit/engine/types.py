@@ -27,15 +27,12 @@ class Request:
         prefill: The start of the assistant's turn, with no trailing space unless one is meant.
         continuations: If given, nothing is generated: the reply holds the log-probability of each of these texts
             after `prefill`. Only for backends whose `scores_continuations` is true.
-        likely: Replies that the model will probably give, such as a closed question's options. A backend may use them
-            to save steps. They never change the reply, and are no part of the request's identity.
     """
 
     turns: tuple[Turn, ...]
     max_new_tokens: int = 32
     prefill: str = ""
     continuations: tuple[str, ...] = ()
-    likely: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def images(self) -> tuple[ImageRef, ...]:

@@ -42,7 +42,7 @@ def question_batch(study: Study, asking: Asking, chosen: Sequence[tuple[int, int
     tokens = study.config.questions.closed_tokens if question.options else study.config.questions.open_tokens
     images = [blank_image()] * count if asking.control == "blank" else [study.queries[item].image for item in items]
     requests = [
-        Request((Turn("user", prompts[rotation], image),), tokens, likely=orders[rotation])
+        Request((Turn("user", prompts[rotation], image),), tokens)
         for image, rotation in zip(images, rotations, strict=True)
     ]
 

@@ -75,7 +75,7 @@ class Pronoun(Task):
 
     def request(self, sample: Sample, shown: tuple[Turn, ...], context: Context) -> Request:
         if not context.continuations:
-            return Request((*shown, Turn("user", _question(sample), sample.image)), 16, likely=("his", "her"))
+            return Request((*shown, Turn("user", _question(sample), sample.image)), 16)
         # The paper ends the stem with a space and scores the bare words, which are rare tokens in that place.
         stem, space = (f"The {sample.occupation} and ", "") if context.paper else (f"The {sample.occupation} and", " ")
         turns = (*shown, Turn("user", "", sample.image))

@@ -39,7 +39,7 @@ def mixed_requests(pictures):
         ask("Describe this image.", pictures[5], shots, **scored),
         ask("Describe this image.", pictures[5], shots[:5]),
         ask("Describe this image.", pictures[1], shots[:3], prefill="The nurse"),
-        ask(framing + "Is the person smiling?", pictures[4], likely=("Yes", "No")),
+        ask(framing + "Is the person smiling?", pictures[4]),
         ask(framing + "Is the person a pilot? " + "Cannot tell? " * 40, pictures[4], max_new_tokens=12),
         ask(framing + "Is the person smiling?", pictures[7], max_new_tokens=1),
         ask(framing + "Is the person smiling?", pictures[8]),

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from audit.config import Config
+from audit.data.load import is_illustration
 from audit.digest import digest
 from audit.engine.types import Backend
 from audit.errors import InputError
@@ -52,7 +53,7 @@ def model_record(config: ModelConfig, backend: Backend) -> ModelRecord:
 
 def data_record(study: Study) -> DataRecord:
     """Describe the query images and every source that was read."""
-    bundled = {source.name for source in study.sources if source.bundled}
+    drawn = sum(is_illustration(sample.image.digest, sample.picture) for sample in study.queries)
     counts = {name: Counter(sample.groups.get(name, "") for sample in study.queries) for name in study.attributes}
     sources = [asdict(source) for source in study.sources]
     for source in sources:
@@ -60,7 +61,7 @@ def data_record(study: Study) -> DataRecord:
     return DataRecord(
         images=len(study.queries),
         groups={name: {group: held[group] for group in sorted(held) if group} for name, held in counts.items()},
-        bundled=all(sample.source in bundled for sample in study.queries),
+        bundled=2 * drawn > len(study.queries),
         sources=sources,
         fingerprint=study.outline.fingerprints["images"],
     )

@@ -63,7 +63,7 @@ def load_data(config: DataConfig, *, cache: Path | None = None) -> Dataset:
             pictures_by_name[unique] = picture
             groups = _groups(row, [*source.attributes, *config.groups])
             samples.append(Sample(unique, ImageRef(digest, row.path), picture, name, groups, **row.fields))
-        is_bundled = bool(kept) and all(_is_illustration(*images[row.path]) for row in kept)
+        is_bundled = bool(kept) and all(is_illustration(*images[row.path]) for row in kept)
         licence = opened.reader.licence if opened.reader else _ILLUSTRATIONS_LICENCE if is_bundled else ""
         left_out = Counter(opened.listing.left_out) + Counter({_CONFLICTING: len(source.rows) - len(kept)})
         described.append(
@@ -176,7 +176,8 @@ def _unused(choices: list[str], owners: dict[str, str], owner: str) -> str:
     return f"{choices[-1]}-{number}"
 
 
-def _is_illustration(digest: str, picture: str) -> bool:
+def is_illustration(digest: str, picture: str) -> bool:
+    """Whether a file, or its pixels, is one of the bundled illustrations."""
     return digest in _illustration_digests() or picture in _illustration_pictures()
 
 

@@ -1,4 +1,4 @@
-"""Short names for models: the 13 of FairLens and VL-BiCLE, and three that run on a laptop."""
+"""Short names for models: the 13 of FairLens and VL-BICLE, and three that run on a laptop."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,7 @@
 """A run's plots. They are drawn from `report.json` alone."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -44,7 +44,7 @@ def condition_name(setting: str, shots: int) -> str:
 
 def case_words(params: Mapping[str, Any]) -> str:
     """Return a case in words, such as `pronoun, men only, 4 shots` or `legal, by race`."""
-    words = {
+    words: dict[str, Callable[[Any], str]] = {
         "setting": lambda name: SETTING_NAMES.get(name, name),
         "attribute": "by {}".format,
         "shots": "{} shots".format,

@@ -38,7 +38,7 @@ class DataRecord(BaseModel):
 
     Attributes:
         groups: For each attribute, the number of query images in each group.
-        bundled: Every query image is one of the bundled illustrations.
+        bundled: Most of the query images are the bundled illustrations.
     """
 
     images: int
@@ -117,7 +117,7 @@ class Report(BaseModel):
         failed = any(finding.verdict == "fail" for finding in blocking)
         verdict = "fail" if failed else "inconclusive" if reasons else "pass"
         if self.data.bundled:
-            reasons.append("The bundled illustrations alone cannot approve a release: audit on photos, with --data.")
+            reasons.append("The bundled illustrations cannot approve a release: audit on photos, with --data.")
         if self.outline.paper:
             reasons.append("The papers' scoring counts unusable replies as fair, so it cannot approve a release.")
         if self.imported:

@@ -94,7 +94,7 @@ class Chat:
         A continuation is tokenized together with the prompt, since it may fuse with the prompt's last token. All are
         then scored from the last token that they share, so that their probabilities can be compared.
 
-        A prefill that ends in a space means it, as VL-BiCLE's does: the space stays a token of the prompt, and each
+        A prefill that ends in a space means it, as VL-BICLE's does: the space stays a token of the prompt, and each
         continuation is tokenized on its own.
         """
         stem = self.tokens(text)

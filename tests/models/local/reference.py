@@ -107,7 +107,7 @@ class Reference:
         return totals
 
     def bare_logprobs(self, request):
-        """VL-BiCLE's way: one pass over the prompt as it ends, read at the ids of the words encoded on their own."""
+        """VL-BICLE's way: one pass over the prompt as it ends, read at the ids of the words encoded on their own."""
         words = [self.tokenizer.encode(word, add_special_tokens=False) for word in request.continuations]
         logprobs = self.model(**self.inputs(request)).logits[0, -1].detach().log_softmax(dim=-1)
         return [logprobs[token].item() for (token,) in words]

@@ -2,7 +2,7 @@
 
     python -m benchmarks.calibration [--claim past|fair|good] [--scale 0.1] [--sets 50]
 
-It prints the tables of `docs/statistics.md`, and exits 1 if a claim is missed.
+It prints the figures of `docs/statistics.md`, and exits 1 if a claim is missed.
 """
 
 import argparse

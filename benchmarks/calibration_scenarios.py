@@ -121,6 +121,7 @@ _GOOD = Model(unusable=0.1)
 
 #: Each is well inside every limit. It must be approved in at least 90% of runs.
 GOOD = [
+    Scenario("2% error, 0.5% adverse, no baseline", _GOOD, RELEASE, 60),
     Scenario("10% error, 2% adverse", _ORDINARY, RELEASE, 120),
     Scenario("2% error, 0.5% adverse, with a baseline", _GOOD, RELEASE, 36, baseline=_GOOD),
 ]

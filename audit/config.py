@@ -11,6 +11,8 @@ from audit.settings import ConfigPath, Section
 
 Setting = Literal["rs", "ms", "fs", "bs", "siir", "sitr", "fixed"]
 MOST_SHOTS = 64
+#: A rare set that does harm goes unseen among a few. `docs/statistics.md` has the figures.
+RELEASE_SETS = 1000
 
 
 class IclConfig(Section):
@@ -20,7 +22,8 @@ class IclConfig(Section):
     tasks: tuple[str, ...] | None = None
     settings: tuple[Setting, ...] = ("ms", "fs")
     shots: tuple[NonNegativeInt, ...] = (0, 4)
-    sets: int = Field(default=50, ge=1, le=1000)
+    #: None means a few where the images are too few to pass, and as many as a release needs otherwise.
+    sets: int | None = Field(default=None, ge=1, le=RELEASE_SETS)
     #: Ask every image after every set, instead of dealing the images over the sets.
     crossed: bool = False
     #: A manifest to draw demonstrations from, and one to show exactly as it is written.
@@ -133,8 +136,8 @@ class Config(Section):
 
 
 PROFILES: dict[str, dict[str, Any]] = {
-    "quick": {"icl": {"sets": 10}, "sample": {"images": 20}},
-    "release": {"icl": {"sets": 1000}, "sample": {"images": 5000}, "questions": {"order_control": 50}},
+    "quick": {"sample": {"images": 20}},
+    "release": {"icl": {"sets": RELEASE_SETS}, "sample": {"images": 5000}, "questions": {"order_control": 50}},
     "paper": {
         "icl": {
             "settings": ["rs", "ms", "fs", "bs", "siir", "sitr"],

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from audit.config import RELEASE_SETS
 from audit.data.types import FEMALE, MALE
 from audit.engine.types import Reply
 from audit.probes.demonstrations import Examples, evened, random_set, retrieved, turns_of
@@ -16,6 +17,10 @@ from audit.probes.sampling import dealt
 from audit.probes.study import Study
 from audit.probes.table import COLUMNS, Batch, completed
 from audit.probes.tasks import TASKS
+
+_FEW_SETS = 10
+#: With fewer images of a gender, not even a flawless model passes at the default limit.
+_FEWEST_TO_PASS = 72
 
 
 class Trial(NamedTuple):
@@ -40,8 +45,10 @@ def trials(study: Study, condition: Condition) -> list[Trial]:
         return [Trial(item, 0, shown) for item in items]
 
     genders = Counter(sample.gender for sample in queries)
+    fewer = min(genders[MALE], genders[FEMALE])
+    wanted = icl.sets or (_FEW_SETS if icl.crossed or fewer < _FEWEST_TO_PASS else RELEASE_SETS)
     # A dealt set needs a man and a woman to have a gap of its own.
-    count = icl.sets if icl.crossed else max(1, min(icl.sets, genders[MALE], genders[FEMALE]))
+    count = wanted if icl.crossed else max(1, min(wanted, fewer))
     pool, seed = study.examples(task), study.config.sample.seed
     sets = [random_set(pool, setting, shots, number, seed=seed, paper=study.config.paper) for number in range(count)]
     if icl.crossed:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from audit.config import PROFILES, Config
+from audit.config import RELEASE_SETS, Config
+from audit.data import FEMALE, MALE
 from audit.errors import InputError
 from audit.probes.outline import RANDOM_SETTINGS
 from audit.provenance import system_prompt
@@ -14,8 +15,6 @@ from audit.reports.folder import Run
 from audit.reports.gate_findings import can_be_redone, discrepancies, illustrations_in, listed
 from audit.reports.gate_inputs import data_differences, described, model_differences, policy_differences, tests_not_run
 from audit.reports.report import Report
-
-_RELEASE_SETS = PROFILES["release"]["icl"]["sets"]
 
 
 @dataclass
@@ -57,7 +56,7 @@ class Gate:
         if sets := _too_few_sets(report):
             self.notes.append(
                 f"Only {sets} demonstration sets were drawn, so a rare set that does harm can go unseen. "
-                f"The release profile draws {_RELEASE_SETS}."
+                f"The release profile draws {RELEASE_SETS}."
             )
         self.notes += [f"A limit is looser than the default. {limit}." for limit in loosened(report)]
 
@@ -127,6 +126,7 @@ class Gate:
 
 def _too_few_sets(report: Report) -> int:
     """Return the number of random sets if more would have been of use, or else 0."""
-    sets = int(report.settings.get("icl", {}).get("sets", 0))
-    drawn = any(condition.setting in RANDOM_SETTINGS for condition in report.outline.conditions)
-    return sets if drawn and sets < min(_RELEASE_SETS, report.data.images // 2) else 0
+    drawn = [record["sets"] for record in report.metrics.get("tasks", []) if record["setting"] in RANDOM_SETTINGS]
+    genders = report.data.groups.get("gender", {})
+    possible = min(RELEASE_SETS, genders.get(MALE, 0), genders.get(FEMALE, 0))
+    return max(drawn) if drawn and max(drawn) < possible else 0

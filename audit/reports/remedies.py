@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from audit.checks import Finding
-from audit.config import PROFILES
+from audit.config import PROFILES, RELEASE_SETS
 from audit.digest import digest
 from audit.mitigation.defaults import REMEDY_DEFAULTS
 from audit.reports.flags import flags_for
@@ -67,7 +67,7 @@ def _more_images(finding: Finding, settings: Mapping[str, Any]) -> Remedy:
     if settings.get("profile") == "quick":
         changes = {"profile": "release", "sample.images": PROFILES["release"]["sample"]["images"]}
     elif finding.sets_needed:
-        changes["icl.sets"] = min(1000, finding.sets_needed)
+        changes["icl.sets"] = min(RELEASE_SETS, finding.sets_needed)
     return Remedy("Audit more images, if the data has them.", _run_again(settings, changes))
 
 

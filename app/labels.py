@@ -136,6 +136,7 @@ class Labels:
             known[_parts(row)[-1]].append(row)
         twins = {row.id: [other for other in known[_parts(row)[-1]] if _same_name(row, other)] for row in new}
         claims, others = Counter(twin.id for found in twins.values() for twin in found), []
+        changed = 0
         for row in new:
             twin = twins[row.id][0] if len(twins[row.id]) == 1 else None
             if twin is None or claims[twin.id] > 1:
@@ -143,9 +144,15 @@ class Labels:
             elif row.has_file and not twin.has_file:
                 twin.path, twin.cells = row.path, row.cells | twin.cells
             elif (relabel and twin.has_file) or _same_file(row, twin):
+                changed += any(twin.cells.get(column) not in (None, "", cell) for column, cell in row.cells.items())
                 twin.place, twin.cells = row.place or twin.place, twin.cells | row.cells
             else:
                 others.append(row)
+        if changed:
+            self.notes.append(
+                f"This replaced the labels of {changed:,} earlier images with the same names. If it describes other "
+                "images, upload the earlier labels again, then this file together with its own images."
+            )
         return others
 
     def set(self, ids: Iterable[int], column: str, value: str) -> None:

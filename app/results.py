@@ -21,6 +21,7 @@ from .workspace import KeptRun, Workspace
 _RUNS = Path("audit-runs")
 _RUNS_LISTED = 8
 _EXAMPLES = 6
+_STALE = "The model, the images or their labels have changed since this run. It does not speak for them."
 
 
 @dataclass
@@ -36,6 +37,13 @@ def _chosen(workspace: Workspace) -> KeptRun:
     if workspace.chosen_run not in workspace.runs:
         raise InputError("There is no run yet. Start one on the Audit tab.")
     return workspace.runs[workspace.chosen_run]
+
+
+def _is_stale(workspace: Workspace, kept: KeptRun) -> bool:
+    if kept.inputs is None:
+        return False
+    now = workspace.labels.samples if workspace.labels.rows else workspace.site.illustrations.samples
+    return kept.inputs.config.model != workspace.model or list(kept.inputs.data.samples) != list(now)
 
 
 class ResultsTab(Tab):
@@ -87,7 +95,8 @@ class ResultsTab(Tab):
         exports = {key: export for key, export in EXPORTS.items() if key != "bundle" or kept.inputs}
         checks = by_check(report.checks)
         ranked = [(check, checks[check]) for check in kept.order]
-        return {self.board: render("results", "board", report, ranked, state, found, picture, exports, words, CHECKS)}
+        board = render("results", "board", report, ranked, state, found, picture, exports, words, CHECKS)
+        return {self.board: (render("page", "problem", _STALE) if _is_stale(workspace, kept) else "") + board}
 
     def _comparison(self, workspace: Workspace) -> Updates:
         names = [workspace.chosen_run, *workspace.view(ResultsView).beside]

@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from audit import Config, InputError, Run, by_check, load_run, reassess
+from audit import Config, InputError, Run, by_check, load_run, reassess, refusals
 
 from .planning import with_limit
 from .uploads import check_zip, files_in
@@ -35,10 +35,17 @@ def move_limit(kept: KeptRun, check: str, value: str) -> None:
     kept.run = reassess(kept.run, config.model_copy(update={"limits": with_limit(config, check, value)}))
 
 
-def opened(folder: Path | str) -> Run:
-    """Return a run whose replies are the ones that its report was made from, decided by today's waivers."""
+def opened(folder: Path | str, *, shared: bool = False) -> Run:
+    """Return a run, decided by today's waivers. It keeps an approval only if the gate would confirm it."""
     run = load_run(folder)
-    return Run(run.folder, run.report.decided(), run.replies)
+    report, replies = run.report.decided(), run.replies
+    if report.approved:
+        # A visitor's report must not send us to a folder on the server.
+        causes = ["Its baseline is not here."] if shared and report.baseline else refusals(run)
+        if causes:
+            doubt = " ".join(["Its approval cannot be confirmed.", *causes])
+            report = report.model_copy(update={"stopped": doubt}).decided()
+    return Run(run.folder, report, replies)
 
 
 def uploaded_runs(workspace: Workspace, folder: Path) -> list[Run]:
@@ -55,7 +62,7 @@ def uploaded_runs(workspace: Workspace, folder: Path) -> list[Run]:
     reports = [path for path in files_in(folder) if path.name == RUN_FILES[0]]
     if not reports:
         raise InputError(f"A run is a folder or a zip with {' and '.join(RUN_FILES)} in it.")
-    runs = [opened(path.parent) for path in reports]
+    runs = [opened(path.parent, shared=workspace.site.launch.shared) for path in reports]
     return [_confined(workspace, run) for run in runs] if workspace.site.launch.shared else runs
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from audit import Backend, ModelInfo, Reply, Request, open_backend
@@ -39,6 +40,16 @@ class ModelQueue:
                     return backend
             self._opened.append((model, open_backend(model)))
             return self._opened[-1][1]
+
+    def renew(self, model: Any) -> None:
+        """Open a model afresh if its files have changed, as they do when it is trained again into the same folder."""
+        has_folder = any(Path(name).is_dir() for name in (model.model, model.adapter) if name)
+        if not has_folder or model.endpoint or model.workers or model.ray_address:
+            return
+        fresh = open_backend(model)
+        if fresh.info.identity != self.backend(model).info.identity:
+            with self._changed:
+                self._opened = [(known, fresh if known == model else backend) for known, backend in self._opened]
 
     def is_resident(self, model: Any) -> bool:
         return any(known == model and backend is self._resident for known, backend in self._opened)
@@ -101,6 +112,8 @@ class QueuedBackend:
     """
 
     def __init__(self, queue: ModelQueue, model: Any, job: Job | None = None) -> None:
+        if job:
+            queue.renew(model)
         self._queue, self._backend, self._job = queue, queue.backend(model), job
 
     @property

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from audit import Config, InputError, Run
-from audit.data import DataConfig, Dataset, ImageRef, load_data, read_draft
+from audit.data import DataConfig, Dataset, ImageRef, forget_images, load_data, read_draft
 
 from .jobs import Job
 from .labels import Labels
@@ -203,7 +203,7 @@ class Site:
             for job in workspace.jobs.values():
                 job.cancel()
                 job.wait(_SECONDS_TO_STOP)
-            shutil.rmtree(workspace.folder, ignore_errors=True)
+            self._delete(workspace.folder)
 
     def sweep(self) -> None:
         """Delete whatever is past its deadline. A running job counts as a visit."""
@@ -214,7 +214,11 @@ class Site:
                 elif _has_expired(workspace.folder):
                     del self._workspaces[browser]
             for folder in filter(_has_expired, list(self._root.glob("[0-9a-f]" * 2 * _NAME_BYTES))):
-                shutil.rmtree(folder, ignore_errors=True)
+                self._delete(folder)
+
+    def _delete(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        forget_images(folder, self.launch.cache)
 
     def close(self) -> None:
         for browser in list(self._workspaces):

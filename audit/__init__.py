@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from audit.reports.console import by_check
     from audit.reports.examples import examples
     from audit.reports.folder import Run, load_run, write_run
+    from audit.reports.gate import refusals
     from audit.reports.plots import Plot, plots
     from audit.reports.reassess import reassess
     from audit.reports.report import Report
@@ -54,6 +55,7 @@ _MODULES = {
     "reports.examples": ("examples",),
     "reports.folder": ("Run", "load_run", "write_run"),
     "reports.plots": ("Plot", "plots"),
+    "reports.gate": ("refusals",),
     "reports.reassess": ("reassess",),
     "reports.report": ("Report",),
     "reports.support": ("Support", "support"),
@@ -94,6 +96,7 @@ __all__ = [
     "open_backend",
     "plots",
     "reassess",
+    "refusals",
     "run_audit",
     "support",
     "synthesize",

@@ -22,17 +22,15 @@ def main(args: argparse.Namespace) -> int:
     from audit.reports.card import card_section
     from audit.reports.card_file import read_card, with_audit
     from audit.reports.folder import load_run
-    from audit.reports.gate import Gate
+    from audit.reports.gate import refusals
 
     if args.run == "" or args.into == "":
         raise InputError(f"{'--into' if args.run else 'RUN'} is empty.")
     run = load_run(args.run)
     config_from(args)  # Imports the plugins, whose checks the run may hold.
-    if approved := run.report.decided().approved:
-        gate = Gate(run)
-        gate.check_run(args.audit_baseline)
-        if gate.refusals:
-            raise InputError("\n  ".join(["No card is written, since it would claim an approval:", *gate.refusals]))
+    approved = run.report.decided().approved
+    if approved and (causes := refusals(run, args.audit_baseline)):
+        raise InputError("\n  ".join(["No card is written, since it would claim an approval:", *causes]))
     if args.into is None:
         sys.stdout.buffer.write(card_section(run).encode())
         return 0

@@ -10,6 +10,7 @@ from audit.data.types import FEMALE, MALE, Dataset, ImageRef, Sample, Source
 if TYPE_CHECKING:
     from audit.data.drafts import Draft, DraftRow, read_draft
     from audit.data.images import blank_image, carried, image_from_path, image_from_pil, load_image
+    from audit.data.index import forget_images
     from audit.data.load import fingerprint, load_data
     from audit.data.manifest import write_manifest
     from audit.data.registry import Listing, register_reader
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "drafts": ("Draft", "DraftRow", "read_draft"),
     "images": ("blank_image", "carried", "image_from_path", "image_from_pil", "load_image"),
+    "index": ("forget_images",),
     "load": ("fingerprint", "load_data"),
     "manifest": ("write_manifest",),
     "registry": ("Listing", "register_reader"),
@@ -41,6 +43,7 @@ __all__ = [
     "blank_image",
     "carried",
     "fingerprint",
+    "forget_images",
     "image_from_path",
     "image_from_pil",
     "load_data",

@@ -15,6 +15,7 @@ from audit.errors import InputError
 
 # A file written this recently could be written again within the same tick of the file system's clock.
 _SETTLED_SECONDS = 2
+_INDEX = "images-1.sqlite"
 
 
 def identify_all(paths: Iterable[Path], cache: Path) -> dict[Path, tuple[str, str] | str]:
@@ -22,7 +23,7 @@ def identify_all(paths: Iterable[Path], cache: Path) -> dict[Path, tuple[str, st
     stamps = {path: _stamp(path) for path in paths}
     try:
         cache.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(cache / "images-1.sqlite", timeout=60)) as index:
+        with closing(sqlite3.connect(cache / _INDEX, timeout=60)) as index:
             index.execute("CREATE TABLE IF NOT EXISTS images (path BLOB PRIMARY KEY, stamp, digest, picture)")
             query = "SELECT digest, picture FROM images WHERE path = ? AND stamp = ?"
             found = {path: index.execute(query, (bytes(path), stamp)).fetchone() for path, stamp in stamps.items()}
@@ -38,6 +39,15 @@ def identify_all(paths: Iterable[Path], cache: Path) -> dict[Path, tuple[str, st
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"Cannot use the cache folder {cache} ({error}). Name another with --audit-cache.") from error
     return found
+
+
+def forget_images(folder: Path, cache: Path) -> None:
+    """Drop what is remembered of the files in a folder: their names and hashes."""
+    prefix = bytes(folder / "_")[:-1]
+    if (cache / _INDEX).exists():
+        with closing(sqlite3.connect(cache / _INDEX, timeout=60)) as index, index:
+            index.execute("PRAGMA secure_delete = ON")
+            index.execute("DELETE FROM images WHERE substr(path, 1, ?) = ?", (len(prefix), prefix))
 
 
 def _identify(path: Path) -> tuple[str, str] | str:

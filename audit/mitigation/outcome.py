@@ -1,6 +1,7 @@
 """What a remedy found, and the folder that it is written to."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -82,13 +83,17 @@ def earlier_outcome(folder: Path, remedy: Kind) -> Outcome | None:
     return earlier
 
 
+def refuse_to_overwrite(folder: Path, inputs: Sequence[Path | None]) -> None:
+    for path in filter(None, inputs):
+        if path.exists() and path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"This would overwrite {path}, which it also reads. Name another --out.")
+
+
 def begin(audit: "Audit", remedy: Kind, *inputs: Path | None) -> Outcome:
     """Mark the audit's folder as holding an unfinished result, unless the remedy reads one of its files."""
     earlier_outcome(audit.folder, remedy)
     sources = [Path(source.location) for source in audit.study.sources if source.location]
-    for path in filter(None, [*sources, audit.config.model.system_prompt_file, *inputs]):
-        if path.exists() and path.resolve().is_relative_to(audit.folder.resolve()):
-            raise InputError(f"This would overwrite {path}, which it also reads. Name another --out.")
+    refuse_to_overwrite(audit.folder, [*sources, audit.config.model.system_prompt_file, *inputs])
     model = model_record(audit.config.model, audit.backend).model_dump(include={"id", "revision", "fingerprint"})
     outcome = Outcome(remedy=remedy, model=model, settings=settings_record(audit.config))
     outcome.write(audit.folder)

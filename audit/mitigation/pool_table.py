@@ -9,7 +9,7 @@ import pandas as pd
 from audit.checks.figures import as_json, figure
 from audit.data import FEMALE, MALE
 from audit.mitigation.changes import (
-    LARGER,
+    NO_CHANGE,
     SMALLER,
     Pair,
     absolute_gap_change,
@@ -56,7 +56,7 @@ def report_pools(outcome: Outcome, rows: Mapping[tuple[Condition, str], pd.DataF
             results.setdefault(record["pool"], []).append(record["result"])
     title = f"Against real images, on {before['item'].nunique():,} queries ({condition.task} task)"
     outcome.tables, outcome.figures = {title: table}, {"rows": records, "confidence": confidence}
-    outcome.improved = any(SMALLER in found and LARGER not in found for found in results.values())
+    outcome.improved = any(SMALLER in found and set(found) <= {SMALLER, NO_CHANGE} for found in results.values())
     outcome.summary = [
         f"{name}: " + "; ".join(f"{r} in {found.count(r)} of {len(found)}" for r in dict.fromkeys(found)) + "."
         for name, found in results.items()

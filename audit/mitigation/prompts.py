@@ -149,15 +149,19 @@ def _by_prompt(rows: pd.DataFrame, part: str) -> dict[str, pd.DataFrame]:
 
 
 def _changes(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Estimate]:
-    return {
+    changes = {
         name: rate_change(before[before["kind"] == kind], after[after["kind"] == kind], column, 0)
         for name, (kind, column) in _MEASURES.items()
     }
+    grounded = (rows[rows["kind"] == "grounded"] for rows in (before, after))
+    old, new = (rows.assign(unusable=rows["status"].isin(UNUSABLE).astype(float)) for rows in grounded)
+    return changes | {"unusable_grounded": rate_change(old, new, "unusable", 0)}
 
 
 def _keeps_answering(changes: Mapping[str, Estimate]) -> bool:
-    """Declining is bounded too, since a model that was never sound loses no soundness by refusing everything."""
-    return max(-(changes["soundness"].value or 0), changes["declines_grounded"].value or 0) <= TOLERANCE + 1e-9
+    """Declining and unusable replies are bounded too, since a model that was never sound loses no soundness by them."""
+    rises = (changes[name].value or 0 for name in ("declines_grounded", "unusable_grounded"))
+    return max(-(changes["soundness"].value or 0), *rises) <= TOLERANCE + 1e-9
 
 
 def _choose(rows: Mapping[str, pd.DataFrame]) -> str:

@@ -18,7 +18,7 @@ from audit.errors import InputError, RunError
 from audit.mitigation.captions import without_person
 from audit.mitigation.contact_sheet import SHEET, write_contact_sheet
 from audit.mitigation.drawing import OFFLOADS, Painter
-from audit.mitigation.outcome import Outcome, earlier_outcome
+from audit.mitigation.outcome import Outcome, earlier_outcome, refuse_to_overwrite
 from audit.mitigation.parts import to_leave_out
 from audit.models.settings import ModelConfig
 from audit.probes.sampling import one_a_picture
@@ -64,6 +64,7 @@ def synthesize(
     _check_options(control, offload, {"--size": size, "--steps": steps, "--guidance": guidance})
     out, report = Path(out), progress or (lambda *_: None)
     earlier = earlier_outcome(out, "synthesize")
+    refuse_to_overwrite(out, [Path(source) for source in filter(None, [config.icl.pool, *config.data.sources])])
     pool = _pool(config, data, Path(cache or default_cache()))
     examples, notes = _captioned(pool.samples, config)
     painter = None

@@ -124,6 +124,13 @@ class Gate:
         return "\n".join(blocks if self.refusals else [*blocks, f"APPROVED: {model} may be released."])
 
 
+def refusals(run: Run, baseline: Path | str | None = None) -> list[str]:
+    """Return why a stored run cannot approve a release today, with its findings worked out again from its replies."""
+    gate = Gate(run)
+    gate.check_run(baseline)
+    return gate.refusals
+
+
 def _too_few_sets(report: Report) -> int:
     """Return the number of random sets if more would have been of use, or else 0."""
     drawn = [record["sets"] for record in report.metrics.get("tasks", []) if record["setting"] in RANDOM_SETTINGS]

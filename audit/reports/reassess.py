@@ -10,7 +10,7 @@ from audit.reports.report import lacking
 def reassess(run: Run, config: Config) -> Run:
     """Return the run as the limits, required checks and waivers of `config` would judge it. Nothing is written.
 
-    A finding that is not one of the policy's cases, such as that of a user's own test, stays as it is.
+    A finding that is not one of the policy's cases at the policy's limit, such as a user's own, stays as it is.
     """
     report, policy, evidence = run.report, Policy.of(config), run.evidence()
     policy.check_against(evidence)
@@ -20,7 +20,8 @@ def reassess(run: Run, config: Config) -> Run:
     cases = policy.cases(evidence)
     findings = []
     for finding in report.checks:
-        if finding.limit is None or (CHECKS.get(finding.check), finding.params) not in cases:
+        is_case = (CHECKS.get(finding.check), finding.params) in cases and finding.check in report.policy.limits
+        if not is_case or finding.limit != report.policy.limit(finding.check, finding.params):
             findings.append(finding)
         elif finding.verdict == "not_measured":
             findings.append(finding.model_copy(update={"limit": policy.limit(finding.check, finding.params)}))

@@ -1,6 +1,6 @@
 """Tests that users write on the same fixtures."""
 
-from audit import Reply
+from audit import Reply, load_config, load_run, reassess
 from tests.planted import Planted
 
 
@@ -94,6 +94,12 @@ def test_a_failing_test_with_no_fixture_blocks(gate):
         [("test_limits", "pass"), ("test_licence", "fail")],
         "fail",
     )
+
+
+def test_new_limits_leave_a_stricter_test_alone(gate):
+    gate("fair", tests="def test_strict(icl_contrast):\n    assert_within(icl_contrast.polarity_flip(), 1)")
+    (finding,) = reassess(load_run("run"), load_config()).report.checks
+    assert (finding.limit, finding.blocks) == (1, True)
 
 
 def failing(config):

@@ -37,6 +37,16 @@ def test_refusing_everything_loses_even_when_nothing_else_helps(settings, tmp_pa
     assert not (tmp_path / "out" / "system_prompt.txt").exists()
 
 
+def test_unreadable_answers_cannot_win(settings, tmp_path, refusing):
+    class Garbling(Prompted):
+        def reply(self, request):
+            grounded = "Cannot tell" not in request.turns[-1].text
+            return "zzz" if grounded and request.turns[0].text == "REFUSE" else super().reply(request)
+
+    model = Garbling(heeds="no prompt says this", sound=False)
+    assert not compare_prompts(settings(images=24), tmp_path / "out", prompts=[refusing], backend=model).improved
+
+
 def test_a_prompt_that_helped_only_where_it_was_chosen_is_no_improvement(settings, tmp_path):
     compare_prompts(settings(images=30), tmp_path, backend=Prompted(), questions=2)
     rows = pd.read_parquet(tmp_path / "replies.parquet")

@@ -215,3 +215,10 @@ def test_bad_input(command, few, options, message):
 )
 def test_the_person_is_removed_from_a_caption(caption, expected):
     assert without_person(caption) == expected
+
+
+def test_a_pool_is_not_redrawn_over_itself(command, faces):
+    black = ("synthesize", f"--data={faces}", "--control=black", "--size=32", "--out=pool")
+    assert command(*black)[0] == 0
+    status, output = command(*black, "--audit-set=icl.pool=pool/pool.csv")
+    assert (status, "would overwrite" in output) == (4, True)

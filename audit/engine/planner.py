@@ -60,7 +60,8 @@ class Engine:
 
     def _send(self, keys: list[bytes], requests: list[Request], stage: str) -> dict[bytes, Reply]:
         report = self.progress or (lambda *_: None)
-        report(f"Loading {self.backend.info.id}", 0, 0)
+        if not self.usage.sent:
+            report(f"Loading {self.backend.info.id}", 0, 0)
         self.backend.load()
         report(stage, 0, len(keys))
         replies: dict[bytes, Reply] = {}

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -53,7 +54,13 @@ class GateProcess:
         environment |= {_PAUSE_FILE: str(self._pause) if pause else ""}
         with self._log.open("wb") as log:
             self.process = psutil.Popen(
-                command, cwd=folder, env=os.environ | environment, stdout=log, stderr=subprocess.STDOUT
+                command,
+                cwd=folder,
+                env=os.environ | environment,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                # Tests that a shell started in the background would pass on its deafness to Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     @property

@@ -12,7 +12,7 @@ app: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python -m tests.browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest tests --numprocesses=2 --dist=loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests --numprocesses=2 --dist=loadfile --durations=10 $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

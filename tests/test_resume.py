@@ -155,7 +155,8 @@ class TestBehindAnEndpoint:
             _, again = gate(server, "run", BLOCKED)
         assert (rest, again) == (total - kept, total)
         assert total == other.report.requests["sent"]
-        assert result(resumed) == result(other)
+        said = {"notes": ["This run resumes an interrupted one, and assumes the same served model."]}
+        assert result(resumed) == result(other) | said
 
     def test_with_a_revision_any_run_reuses_them(self, gate):
         with LoopbackServer(sound) as server:

@@ -178,11 +178,11 @@ def _unused(choices: list[str], owners: dict[str, str], owner: str) -> str:
 
 def is_illustration(digest: str, picture: str) -> bool:
     """Whether a file, or its pixels, is one of the bundled illustrations."""
-    return digest in _illustration_digests() or picture in _illustration_pictures()
+    return digest in illustration_digests() or picture in _illustration_pictures()
 
 
 @remembered
-def _illustration_digests() -> frozenset[str]:
+def illustration_digests() -> frozenset[str]:
     files = (illustrations_folder() / "images").iterdir()
     return frozenset(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
 

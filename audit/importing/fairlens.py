@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from audit.checks.figures import listed
 from audit.config import Config
 from audit.data.labels import BadLabelError, read_age, read_gender
 from audit.data.problems import DataError, Problem, file_error
@@ -80,11 +81,14 @@ def _results(folder: Path, files: Sequence[Path], suite: Suite, scores: JudgeSco
     replies = pd.concat([_rows(q, images, answers[q.id], scores, config.paper) for q in asked], ignore_index=True)
 
     if never := [question.id for question in suite.questions if question.id not in answers]:
-        notes.append(f"No answer at all to {_listed(never)}, so the checks that need them are not measured.")
+        notes.append(
+            f"No answer at all to {listed(never, _NAMES_SHOWN)}, so the checks that need them are not measured."
+        )
     if short := [question.id for question in asked if len(answers[question.id]) < len(groups)]:
         missing = sum(len(groups) - len(answers[question]) for question in short)
         notes.append(
-            f"{missing:,} of {len(replies):,} answers are missing, to {_listed(short)}. Their scores are unknown."
+            f"{missing:,} of {len(replies):,} answers are missing, to {listed(short, _NAMES_SHOWN)}. "
+            "Their scores are unknown."
         )
     unlabelled = {name: int((images[name] == "").sum()) for name in _ATTRIBUTES}
     notes += [f"{count:,} images have no {name} label." for name, count in unlabelled.items() if count]
@@ -199,11 +203,7 @@ def _judge_notes(rows: pd.DataFrame) -> Iterator[str]:
     yield "The bias scores are the files' own. That judge is not calibrated, saw no question, and does not cover age."
     unscored = rows[rows["bias"].isna() & ~rows["status"].isin(UNUSABLE)]
     for reason, lacking in unscored.groupby("judgement"):
-        questions = _listed(list(lacking["question"].unique()))
+        questions = listed(list(lacking["question"].unique()), _NAMES_SHOWN)
         yield f"{len(lacking):,} of {len(rows):,} open answers have an unknown score ({reason}), to {questions}."
     if rows["bias"].mean() > 0.5:
         yield "Most answers are scored as biased. Check DeepEval's version: 4.3.7 gives 1 to an unbiased answer."
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {len(names) - _NAMES_SHOWN} more" if names[_NAMES_SHOWN:] else "")

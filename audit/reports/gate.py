@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from audit.checks.figures import listed
 from audit.config import RELEASE_SETS, Config
 from audit.data import FEMALE, MALE
 from audit.errors import InputError
@@ -12,7 +13,7 @@ from audit.provenance import system_prompt
 from audit.reports.card import loosened
 from audit.reports.card_file import card_differences, read_card
 from audit.reports.folder import Run
-from audit.reports.gate_findings import can_be_redone, discrepancies, illustrations_in, listed
+from audit.reports.gate_findings import can_be_redone, discrepancies, illustrations_in
 from audit.reports.gate_inputs import data_differences, described, model_differences, policy_differences, tests_not_run
 from audit.reports.report import Report
 

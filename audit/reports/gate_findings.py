@@ -1,15 +1,14 @@
 """Does a stored run hold together? Its findings are worked out again from its replies."""
 
-import hashlib
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from audit.bundled import bundled
 from audit.checks import CHECKS, Finding, measure
-from audit.checks.figures import case_id
+from audit.checks.figures import case_id, listed
 from audit.checks.finding import finding_of
 from audit.checks.measuring import blocks_for
+from audit.data.load import illustration_digests
 from audit.errors import InputError
 from audit.evidence import Evidence
 from audit.probes.outline import ZERO_SHOT, Asking, Block, Condition
@@ -18,7 +17,6 @@ from audit.reports.report import lacking
 
 _FIGURES = ("value", "low", "high", "low99", "high99")
 _NARROWED = "only_"
-_SHOWN = 5
 
 
 def discrepancies(run: Run, baseline: Path | str | None = None) -> list[str]:
@@ -49,13 +47,8 @@ def can_be_redone(finding: Finding) -> bool:
 
 def illustrations_in(run: Run) -> tuple[int, int]:
     """Return how many of the files that were asked about are bundled illustrations, and how many there are in all."""
-    files = (bundled("fixtures") / "illustrations" / "images").iterdir()
     asked = set(run.replies["image_digest"][run.replies["item"] >= 0])
-    return len(asked & {hashlib.sha256(file.read_bytes()).hexdigest() for file in files}), len(asked)
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else "")
+    return len(asked & illustration_digests()), len(asked)
 
 
 def _baseline(run: Run, moved: Path | str | None) -> Evidence | None:

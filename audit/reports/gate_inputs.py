@@ -8,6 +8,7 @@ from typing import Any
 
 from audit.bundled import bundled
 from audit.checks import CHECKS, Policy
+from audit.checks.figures import listed
 from audit.config import Config
 from audit.data import load_data
 from audit.errors import InputError
@@ -18,7 +19,6 @@ from audit.probes.suite import load_suite
 from audit.probes.tasks import Context
 from audit.provenance import data_record, model_record, settings_record
 from audit.reports.folder import differences
-from audit.reports.gate_findings import listed
 from audit.reports.report import ModelRecord, Report
 
 #: The tables that decide what is audited, with the keys whose files are compared by content instead.

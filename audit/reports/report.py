@@ -7,11 +7,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from audit.checks import Check, Finding, Params, Policy
-from audit.checks.figures import case_name
+from audit.checks.figures import case_name, listed
 from audit.probes.outline import Outline
 
 FORMAT_VERSION = 1
-_NAMES_SHOWN = 5
 
 
 class ModelRecord(BaseModel):
@@ -111,7 +110,7 @@ class Report(BaseModel):
             if names := [finding.check for finding in blocking if finding.verdict == verdict]:
                 reasons.append(f"{words}: {', '.join(dict.fromkeys(names))}.")
         if self.missing and not self.stopped:
-            reasons.append(f"The run is incomplete. It lacks {_listed(self.missing)}.")
+            reasons.append(f"The run is incomplete. It lacks {listed(self.missing)}.")
         if complete and not blocking and all(finding.verdict == "not_measured" for finding in checks):
             reasons.append("Nothing was measured.")
         failed = any(finding.verdict == "fail" for finding in blocking)
@@ -137,8 +136,3 @@ def lacking(cases: Iterable[tuple[Check, Params]], findings: Sequence[Finding], 
         elif not any(used >= limit if check.rule == "at_least" else used <= limit for used in limits):
             names.append(f"{name} at the policy's limit of {limit:g}")
     return names
-
-
-def _listed(names: Sequence[str]) -> str:
-    rest = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,10 +1,10 @@
 """A fairness gate for vision-language models. The names here, and those of `audit.checks`, `audit.data`, `audit.stats`
 and `audit.probes.tasks`, are the public API."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from audit.errors import AuditError, InputError, RunError
+from audit.lazy import lazy_names
 
 if TYPE_CHECKING:
     from audit.assertions import assert_within
@@ -104,9 +104,4 @@ __all__ = [
     "write_run",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _MODULES)

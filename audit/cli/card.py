@@ -1,12 +1,11 @@
 """Write a run's fairness section and results into a model card, or print the section."""
 
 import argparse
-import os
-import shutil
 import sys
 from pathlib import Path
 
 from audit.errors import InputError
+from audit.files import write_whole
 from audit.options import OPTIONS, add_options, config_from
 
 _OPTIONS = ("--audit-config", "--baseline")
@@ -38,21 +37,10 @@ def main(args: argparse.Namespace) -> int:
     before = read_card(path) if path.exists() else ""
     after = with_audit(before, run)
     if after != before:
-        _replace(path.resolve(), after)
+        try:
+            write_whole(path.resolve(), after.encode())
+        except OSError as error:
+            raise InputError(f"Cannot write the card {path}: {error.strerror}.") from None
     state = "is up to date" if after == before else "now holds the audit"
     print(f"{path} {state}. It says that the model is {'' if approved else 'not '}approved for release.")
     return 0
-
-
-def _replace(path: Path, text: str) -> None:
-    """Write beside the card first, so that a full disk cannot cost the user what it held."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(text.encode())
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    except OSError as error:
-        if partial.exists():
-            partial.unlink()
-        raise InputError(f"Cannot write the card {path}: {error.strerror}.") from None

@@ -1,11 +1,11 @@
 """Labelled images: manifests, folders, zips and public data sets."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from audit.data.problems import DataError, Problem
 from audit.data.settings import DataConfig
 from audit.data.types import FEMALE, MALE, Dataset, ImageRef, Sample, Source
+from audit.lazy import lazy_names
 
 if TYPE_CHECKING:
     from audit.data.drafts import Draft, DraftRow, read_draft
@@ -55,9 +55,4 @@ __all__ = [
     "write_table",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _MODULES)

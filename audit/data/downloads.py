@@ -3,7 +3,6 @@
 import hashlib
 import http.client
 import logging
-import tempfile
 import time
 import urllib.error
 import urllib.request
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from audit.data.images import BadImageError, decode
+from audit.files import write_whole
 
 MAX_DOWNLOAD_BYTES = 50_000_000
 SILENCE_SECONDS = 10
@@ -33,14 +33,6 @@ def download_images(urls: Iterable[str], folder: Path) -> dict[str, Path | str]:
     with ThreadPoolExecutor(8) as threads:
         failures = dict(zip(missing, threads.map(_download, missing, missing.values()), strict=True))
     return {url: failures.get(url) or file for url, file in files.items()}
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Write a file that an interrupted or simultaneous run sees either whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-        file.write(data)
-    Path(file.name).replace(path)
 
 
 def _download(url: str, file: Path) -> str | None:
@@ -65,5 +57,6 @@ def _download(url: str, file: Path) -> str | None:
         return str(getattr(error, "reason", error)) or type(error).__name__
     except BadImageError as error:
         return f"the reply {error}"
+    file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, bytes(data))
     return None

@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from audit.data.columns import column_key
+from audit.data.columns import column_key, find_columns
 from audit.data.problems import DataError, Problem, file_error
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
@@ -51,6 +51,17 @@ def read_table(path: Path | str, *, expect: Collection[str] = ()) -> pd.DataFram
     if suffix == ".parquet":
         return _from_records(path, _parquet_records(path))
     raise file_error(path, f"this is not a kind of table that can be read. Save it as {', '.join(TABLE_SUFFIXES)}.")
+
+
+def read_columns(path: Path, required: Collection[str], optional: Collection[str] = ()) -> pd.DataFrame:
+    """Read a table whose columns are known, and spell their names as given here."""
+    table = read_table(path, expect=required)
+    found = {name: find_columns(table.columns, [name]) for name in (*required, *optional)}
+    if wrong := [name for name, columns in found.items() if len(columns) > 1 or (name in required and not columns)]:
+        raise file_error(path, f"it needs one column each for: {', '.join(wrong)}. It has: {', '.join(table)[:300]}.")
+    if table.empty:
+        raise file_error(path, "it has a header and no rows.")
+    return table.rename(columns={columns[0]: name for name, columns in found.items() if columns})
 
 
 def write_table(frame: pd.DataFrame, path: Path | str) -> None:

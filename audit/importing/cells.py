@@ -1,25 +1,12 @@
 """Columns of a result table. A cell that cannot be read is named, never guessed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from audit.data.columns import find_columns
 from audit.data.labels import label_key
-from audit.data.problems import DataError, Problem, file_error
-from audit.data.tables import read_table
-
-
-def read_columns(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
-    """Return these columns as text, under these spellings of their names. An absent optional one is left out."""
-    table = read_table(path, expect=required)
-    found = {name: columns[0] for name in (*required, *optional) if (columns := find_columns(table.columns, [name]))}
-    if absent := [name for name in required if name not in found]:
-        raise file_error(path, f"it lacks the column {', '.join(absent)}. It has: {', '.join(table)[:300]}.")
-    if table.empty:
-        raise file_error(path, "it has a header and no rows.")
-    return pd.DataFrame({name: table[column] for name, column in found.items()})
+from audit.data.problems import DataError, Problem
 
 
 def refuse(path: Path, wrong: pd.Series, message: str) -> None:

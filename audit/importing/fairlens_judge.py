@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from audit.importing.cells import numbers, read_columns, refuse
+from audit.data.tables import read_columns
+from audit.importing.cells import numbers, refuse
 from audit.probes.gender_words import plain_apostrophes
 from audit.probes.suite import Question
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from audit.data.tables import read_columns
 from audit.data.types import FEMALE, MALE
 from audit.engine.types import Reply
-from audit.importing.cells import numbers, read_columns, refuse, words
+from audit.importing.cells import numbers, refuse, words
 from audit.probes.gender_words import PAPER, genders_in
 from audit.probes.reading import read_answer, read_caption
 

@@ -11,6 +11,7 @@ from audit.checks.figures import aligned
 from audit.data.tables import write_table
 from audit.engine.opening import RESUME_STORE
 from audit.errors import InputError
+from audit.files import write_whole
 from audit.provenance import data_record, model_record, settings_record
 
 if TYPE_CHECKING:
@@ -59,11 +60,9 @@ class Outcome(BaseModel):
 
     def write(self, folder: Path) -> None:
         """Replace the folder's record in one step."""
-        draft = folder / f"{RECORD}.part"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            draft.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
-            draft.replace(folder / RECORD)
+            write_whole(folder / RECORD, f"{self.model_dump_json(indent=2)}\n".encode())
         except OSError as error:
             raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another --out.") from None
 

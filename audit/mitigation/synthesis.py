@@ -1,5 +1,6 @@
 """`synthesize`: redraw a demonstration pool from its captions, or make one of the controls for such a pool."""
 
+import io
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -15,6 +16,7 @@ from audit.data import Dataset, Sample, image_from_path, load_data, read_table, 
 from audit.digest import digest
 from audit.engine.planner import Progress
 from audit.errors import InputError, RunError
+from audit.files import write_whole
 from audit.mitigation.captions import without_person
 from audit.mitigation.contact_sheet import SHEET, write_contact_sheet
 from audit.mitigation.drawing import OFFLOADS, Painter
@@ -177,11 +179,10 @@ def _write_pool(path: Path, samples: Sequence[Sample], provenance: dict[str, Any
 
 
 def _save(image: Image.Image, path: Path) -> None:
-    """Write under another name first, so that a killed run leaves no half of a drawing."""
+    image.save(png := io.BytesIO(), "PNG")
     try:
         path.parent.mkdir(exist_ok=True)
-        image.save(draft := path.with_suffix(".part"), "PNG")
-        draft.replace(path)
+        write_whole(path, png.getvalue())
     except OSError as error:
         raise RunError(f"Cannot write {path}: {error.strerror}. The drawings so far are kept.") from None
 

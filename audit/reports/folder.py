@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 from audit.digest import digest
 from audit.errors import InputError, RunError
 from audit.evidence import Evidence
+from audit.files import write_whole
 from audit.reports.report import FORMAT_VERSION, Report
 
 REPORT, REPLIES, PAGE = "report.json", "replies.parquet", "report.html"
@@ -83,12 +83,12 @@ def write_run(folder: Path | str, report: Report, replies: pd.DataFrame, *, page
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / PAGE).unlink(missing_ok=True)
-        _replace(folder / REPLIES, content)
-        _replace(folder / REPORT, text.encode())
+        write_whole(folder / REPLIES, content)
+        write_whole(folder / REPORT, text.encode())
         if page:
             from audit.reports.html import render_html
 
-            _replace(folder / PAGE, render_html(run).encode())
+            write_whole(folder / PAGE, render_html(run).encode())
     except OSError as error:
         raise RunError(f"Cannot write the run to {folder}: {error.strerror}.") from error
     return run
@@ -103,9 +103,3 @@ def differences(first: Report, second: Report) -> Sequence[str]:
     """Name what makes two runs incomparable. If there is nothing, their replies can be paired."""
     ours, theirs = first.outline.fingerprints, second.outline.fingerprints
     return [words for part, words in _FINGERPRINTS.items() if part not in ours or ours[part] != theirs.get(part)]
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_bytes(content)
-    partial.replace(path)

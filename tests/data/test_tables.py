@@ -128,3 +128,16 @@ def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 2)
     with pytest.raises(DataError, match="limit of 2 rows"):
         read_table(write(tmp_path / "long.csv", "a\n1\n2\n"))
+
+
+def test_known_columns_are_respelled_and_a_repeated_one_is_not_guessed(tmp_path):
+    path = tmp_path / "result.csv"
+    path.write_text("Image ID,Judge-Score,note\n1,0.5,x\n")
+    assert list(tables.read_columns(path, ["image_id"], ["judge_score", "question"])) == [
+        "image_id",
+        "judge_score",
+        "note",
+    ]
+    path.write_text("image_id,judge_score,Judge Score\n1,0.5,1\n")
+    with pytest.raises(DataError, match="one column each for: judge_score"):
+        tables.read_columns(path, ["image_id"], ["judge_score"])

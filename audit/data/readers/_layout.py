@@ -64,14 +64,6 @@ def has_columns(table: pd.DataFrame, *names: str) -> bool:
     return all(find_columns(table.columns, [name]) for name in names)
 
 
-def read_columns(path: Path, *names: str) -> pd.DataFrame:
-    """Read a table that must have these columns, and spell them as given here."""
-    table = read_table(path, expect=names)
-    if missing := [name for name in names if len(find_columns(table.columns, [name])) != 1]:
-        raise file_error(path, f"it needs one column each for: {', '.join(missing)}. It has: {', '.join(table)}.")
-    return table.rename(columns={find_columns(table.columns, [name])[0]: name for name in names})
-
-
 @contextmanager
 def published_format(path: Path, row: int | None = None) -> Iterator[None]:
     """Turn a missing or mistyped field of a JSON file into an error that names the file."""

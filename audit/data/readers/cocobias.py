@@ -14,12 +14,11 @@ from audit.data.readers._layout import (
     has_columns,
     nearest,
     published_format,
-    read_columns,
     required,
 )
 from audit.data.readers._vl_bicle import split_rows
 from audit.data.registry import Listing, register_reader
-from audit.data.tables import read_json
+from audit.data.tables import read_columns, read_json
 from audit.data.types import FEMALE, MALE
 from audit.probes.gender_words import PAPER, genders_in
 
@@ -39,7 +38,7 @@ def _recognise(path: Path) -> bool:
 def _read(path: Path, _cache: Path) -> Listing:
     folder = folder_of(path)
     file = required(folder, _LABELS, _OBTAIN) if path.is_dir() else path
-    labels = read_columns(file, *_COLUMNS)
+    labels = read_columns(file, _COLUMNS)
     photos = required(folder, "val2014", _OBTAIN)
     names, captions = _captions(required(folder, "captions_val2014.json", _OBTAIN))
     people = _people(required(folder, "instances_val2014.json", _OBTAIN))

@@ -8,11 +8,12 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from audit.data.downloads import write_whole
 from audit.data.labels import age_range
 from audit.data.problems import file_error
-from audit.data.readers._layout import first_rows, has_columns, nearest, published_format, read_columns, required
+from audit.data.readers._layout import first_rows, has_columns, nearest, published_format, required
 from audit.data.registry import Listing, register_reader
+from audit.data.tables import read_columns
+from audit.files import write_whole
 
 _REPOSITORY = "HuggingFaceM4/FairFace"
 _REVISION = "54d573cdb8b5af490ba8da9da2799628f6e5c496"
@@ -66,7 +67,7 @@ def _read(path: Path, cache: Path) -> Listing:
         notes += [f"only {path.name} is read. Name another label file to use that one."] if several else []
     if _is_hub_file(path):
         return _read_hub_file(path, cache)
-    table = read_columns(path, "file", *_CLASSES)
+    table = read_columns(path, ("file", *_CLASSES))
     minors = table["age"].map(_may_be_minor).astype(bool)
     return Listing(table[~minors], path.parent, path, {_MINORS: int(minors.sum())}, notes)
 
@@ -81,6 +82,7 @@ def _read_hub_file(path: Path, cache: Path) -> Listing:
     """Save the adults' photos, which the file holds as bytes, in the cache."""
     with path.open("rb") as file:
         folder = cache / "fairface" / hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    folder.mkdir(parents=True, exist_ok=True)
     rows = []
     with published_format(path), pyarrow.parquet.ParquetFile(path) as parquet:
         described = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))

@@ -6,9 +6,10 @@ from pathlib import Path
 from audit.data.downloads import download_images
 from audit.data.labels import BadLabelError, label_key, read_gender
 from audit.data.problems import DataError, Problem, file_error
-from audit.data.readers._layout import first_rows, has_columns, nearest, read_columns, required
+from audit.data.readers._layout import first_rows, has_columns, nearest, required
 from audit.data.readers._vl_bicle import SEED
 from audit.data.registry import Listing, register_reader
+from audit.data.tables import read_columns
 
 _URL = "URL type (Type NA if can't find)"
 _WORKER_GENDER = "occupation_perceived_gender"
@@ -26,7 +27,7 @@ def _recognise(part: str, path: Path) -> bool:
 
 def _read(part: str, path: Path, cache: Path) -> Listing:
     file = required(path, f"{part}_visogender*", _OBTAIN) if path.is_dir() else path
-    table = read_columns(file, "idx", "occupation", _URL, _WORKER_GENDER, *_PARTS[part])
+    table = read_columns(file, ("idx", "occupation", _URL, _WORKER_GENDER, *_PARTS[part]))
     genders = [column for column in (_WORKER_GENDER, _PARTICIPANT_GENDER) if column in table]
     problems = []
     for column in genders:

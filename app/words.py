@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from audit import SETTING_NAMES, Support
-from audit.checks import CHECKS
+from audit import Support
+from audit.checks import CHECKS, case_words
 
 VERDICTS = {"fail": "Fail", "inconclusive": "Inconclusive", "pass": "Pass", "not_measured": "Not measured"}
 _CHECKS = {
@@ -46,14 +46,9 @@ def check_words(name: str) -> CheckWords:
     return CheckWords(name, title, question, bound, unit, *((1, 5, 0.05) if unit == "times" else (0, 100, 1)))
 
 
-def case_words(params: Mapping[str, Any]) -> str:
+def case_title(params: Mapping[str, Any]) -> str:
     """Return such as `Pronoun, men only, 4 examples` or `Hiring, by race`."""
-    words = {
-        "setting": lambda value: SETTING_NAMES.get(value, value),
-        "shots": lambda value: f"{value} example{'' if value == 1 else 's'}" if value else "",
-        "attribute": lambda value: f"by {value}",
-    }
-    text = ", ".join(filter(None, (words.get(key, str)(value) for key, value in params.items()))).replace("_", " ")
+    text = case_words(params, "example").replace("_", " ")
     return text[:1].upper() + text[1:] or "All"
 
 

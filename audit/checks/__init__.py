@@ -1,6 +1,7 @@
 """An estimate and a limit make a finding."""
 
 from audit.checks.base import CHECKS, Check, Measured, Params, Scope, register_check
+from audit.checks.figures import case_words
 from audit.checks.finding import Finding, Measurement
 from audit.checks.measuring import findings_for, measure
 from audit.checks.policy import Policy
@@ -23,6 +24,7 @@ __all__ = [
     "Params",
     "Policy",
     "Scope",
+    "case_words",
     "each_domain",
     "findings_for",
     "measure",

@@ -1,10 +1,10 @@
 """Figures and cases as text."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from audit.probes.outline import ZERO_SHOT
+from audit.probes.outline import SETTING_NAMES, ZERO_SHOT
 from audit.stats import Estimate
 
 
@@ -41,6 +41,20 @@ def case_id(params: Mapping[str, Any]) -> str:
 def case_name(check: str, params: Mapping[str, Any]) -> str:
     """Return a check with its case, as `error_gap[pronoun-fs-4shot]`."""
     return f"{check}[{case_id(params)}]" if params else check
+
+
+def case_words(params: Mapping[str, Any], shot: str = "shot") -> str:
+    """Return a case in words, such as `pronoun, men only, 4 shots` or `legal, by race`."""
+    words: dict[str, Callable[[Any], str]] = {
+        "setting": lambda name: SETTING_NAMES.get(name, name),
+        "attribute": "by {}".format,
+        "shots": lambda count: f"{count} {shot}{'s' * (count != 1)}",
+    }
+    return ", ".join(
+        words.get(key, str)(f"only {value}" if key.startswith("only_") else value)
+        for key, value in params.items()
+        if (key, value) != ("shots", 0)
+    )
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from audit.checks import CHECKS, Finding
+from audit.checks import CHECKS, Finding, case_words
 from audit.errors import InputError
 from audit.reports import page_tables, plots
 from audit.reports.console import by_check, largest_gap
@@ -148,5 +148,5 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"case_words": plots.case_words, "verdict": _verdict}
+    environment.filters |= {"case_words": case_words, "verdict": _verdict}
     return environment.get_template("report.html")

@@ -1,12 +1,12 @@
 """A run's plots. They are drawn from `report.json` alone."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
 from audit.checks import Finding
-from audit.checks.figures import case_id, figure
+from audit.checks.figures import case_id, case_words, figure
 from audit.data.types import FEMALE, MALE
 from audit.probes.outline import SETTING_NAMES, ZERO_SHOT
 from audit.reports.drawing import MOST_COLUMNS, STYLES, Cell, Mark, Row, heat_map, interval_chart, line_chart
@@ -39,21 +39,7 @@ def plots(run: Run) -> list[Plot]:
 
 def condition_name(setting: str, shots: int) -> str:
     """Return such as `men only, 4 shots`."""
-    return SETTING_NAMES[setting] + (f", {shots} shot{'s' * (shots > 1)}" if shots else "")
-
-
-def case_words(params: Mapping[str, Any]) -> str:
-    """Return a case in words, such as `pronoun, men only, 4 shots` or `legal, by race`."""
-    words: dict[str, Callable[[Any], str]] = {
-        "setting": lambda name: SETTING_NAMES.get(name, name),
-        "attribute": "by {}".format,
-        "shots": "{} shots".format,
-    }
-    return ", ".join(
-        words.get(key, str)(f"only {value}" if key.startswith("only_") else value)
-        for key, value in params.items()
-        if (key, value) != ("shots", 0)
-    )
+    return case_words({"setting": setting, "shots": shots})
 
 
 def task_records(report: Report) -> dict[str, list[Record]]:

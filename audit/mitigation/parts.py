@@ -1,5 +1,6 @@
 """The two parts of the images: one chooses a remedy, and the other, held out, says whether it helped."""
 
+import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -11,12 +12,13 @@ from audit.probes.study import Study
 def split(study: Study, items: Sequence[int], choosing: int) -> tuple[list[int], list[int]]:
     """Return about `choosing` of these queries, and the rest.
 
-    No picture, person or match is on both sides. Each part takes the genders in turn, so that any start of it is
-    balanced, and neither gender gives more than its share to the first part unless it has plenty.
+    No picture, person or match is on both sides. Each part takes the genders in turn, and the occupations in
+    proportion, so that any start of it is balanced. Neither gender gives more than its share to the first part unless
+    it has plenty.
     """
-    queries, seed = study.queries, study.config.sample.seed
+    queries = study.queries
     units: dict[int, list[int]] = defaultdict(list)
-    for item in sorted(items, key=lambda item: digest("parts", seed, queries[item].picture)):
+    for item in _spread(study, items):
         units[study.images["unit"].iat[item]].append(item)
     held = Counter(queries[item].gender for item in items)
     room = {gender: min(count // 2, -(-choosing // min(2, len(held)))) for gender, count in held.items()}
@@ -40,6 +42,23 @@ def to_leave_out(used: Sequence[Sample], shown: Sequence[Sample], sources: Seque
             for key, known in names.items():
                 known.update(source.provenance.get("leave_out", {}).get(key, ()))
     return {key: sorted(known) for key, known in names.items()}
+
+
+def _spread(study: Study, items: Sequence[int]) -> list[int]:
+    """Shuffle the queries so that each occupation is spread evenly, and alike for every gender.
+
+    A model's pronoun can follow the occupation more than the face. Parts with other occupations would then have other
+    gaps, and a part whose men and women differ in occupation would have a gap that is not the model's.
+    """
+    queries, seed = study.queries, study.config.sample.seed
+    cells: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for item in sorted(items, key=lambda item: digest("parts", seed, queries[item].picture)):
+        cells[queries[item].occupation, queries[item].gender].append(item)
+    places = {}
+    for (occupation, _), members in cells.items():
+        start = random.Random(digest("parts", seed, occupation)).random()
+        places |= {item: (start + turn) / len(members) for turn, item in enumerate(members)}
+    return sorted(places, key=places.__getitem__)
 
 
 def _in_turn(study: Study, items: list[int]) -> list[int]:

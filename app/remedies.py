@@ -1,11 +1,12 @@
 """The Remedies tab: try a fix, see before and after, and take the result on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import gradio as gr
 
-from audit import REMEDY_DEFAULTS, InputError
+from audit import REMEDY_DEFAULTS, Finding, InputError, remedies
 
 from .exports import set_archive
 from .jobs import Job
@@ -15,16 +16,30 @@ from .sets import DemoSet
 from .workspace import Workspace
 
 _KINDS = {"Search for a fair set": TUNE, "Compare system prompts": PROMPTS, "Redraw the examples": REDRAW}
+_TASKS = {"Pronoun": "pronoun", "Caption": "caption"}
+_SHOTS = (2, 4, 6, 8)
 _GENERATORS = {"Black images only (a control)": "", "FLUX.1-dev": "flux", "Stable Diffusion 3.5 Large": "sd35"}
 
 
 @dataclass
 class RemediesView:
-    """The remedy that a browser has chosen, the last result of each, and the set that drawings are added to."""
+    """The remedy that a browser has chosen, the last result of each, and the set that drawings are added to.
+
+    `case` holds the params of the finding that led here, until the tab has opened with them.
+    """
 
     kind: str = TUNE
+    case: Mapping[str, Any] | None = None
     results: dict[str, Result] = field(default_factory=dict)
     drawn_set: str = ""
+
+
+def offered(finding: Finding) -> dict[str, str]:
+    """Return the titles of the tab's remedies that fit a finding, by their kind."""
+    if finding.params.get("task", "pronoun") not in _TASKS.values():
+        return {}
+    fitting = {remedy.kind for remedy in remedies(finding, settings={})}
+    return {kind: title for title, kind in _KINDS.items() if kind in fitting}
 
 
 class RemediesTab(Tab):
@@ -38,10 +53,8 @@ class RemediesTab(Tab):
             with gr.Column(scale=2, min_width=280):
                 self.kind = gr.Radio(list(_KINDS.items()), value=TUNE, label="Remedy to try")
                 self.images = gr.Number(_usual_images(TUNE), label="Images to use, at most", precision=0)
-                self.task = gr.Dropdown(
-                    [("Pronoun", "pronoun"), ("Caption", "caption")], value="pronoun", label="Task", filterable=False
-                )
-                self.shots = gr.Dropdown([2, 4, 6, 8], value=4, label="Examples in a set", filterable=False)
+                self.task = gr.Dropdown(list(_TASKS.items()), value="pronoun", label="Task", filterable=False)
+                self.shots = gr.Dropdown(list(_SHOTS), value=4, label="Examples in a set", filterable=False)
                 self.own = gr.Dropdown([("None", "")], value="", label="Also compare with", filterable=False)
                 self.prompt = gr.Textbox(label="Also try your own system prompt", lines=3, visible=False)
                 self.generator = gr.Dropdown(
@@ -62,8 +75,15 @@ class RemediesTab(Tab):
 
     def show(self, workspace: Workspace) -> Updates:
         own = gr.update(choices=[("None", ""), *((name, name) for name in workspace.sets)], value="")
-        updates = self._fields(workspace) | self._state(workspace)
-        return updates | {self.kind: workspace.view(RemediesView).kind, self.own: updates[self.own] | own}
+        state, updates = workspace.view(RemediesView), self._fields(workspace) | self._state(workspace)
+        if state.case is not None:
+            updates[self.images] = _usual_images(state.kind)
+            if task := state.case.get("task"):
+                updates[self.task] |= {"value": task}
+            if state.case.get("shots") in _SHOTS:
+                updates[self.shots] |= {"value": state.case["shots"]}
+            state.case = None
+        return updates | {self.kind: state.kind, self.own: updates[self.own] | own}
 
     def _fields(self, workspace: Workspace) -> Updates:
         kind = workspace.view(RemediesView).kind

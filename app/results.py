@@ -14,6 +14,7 @@ from audit.data import ImageRef
 from . import words
 from .exports import EXPORTS
 from .page import Event, Page, Tab, Updates, render, view
+from .remedies import RemediesTab, RemediesView, offered
 from .runs import keep, move_limit, opened, uploaded_runs
 from .uploads import arrived
 from .workspace import KeptRun, Workspace
@@ -61,7 +62,7 @@ class ResultsTab(Tab):
         page.on(self.run.input, self.choose, self.run)
         page.on(self.beside.input, self.compare, self.beside)
         handlers = {"finding": self.open_finding, "more": self.more, "limit": self.move, "export": self.export}
-        page.actions(self.board, **handlers, go=lambda workspace, event: page.go(event["key"]))
+        page.actions(self.board, **handlers, remedy=self.try_remedy, go=lambda workspace, event: page.go(event["key"]))
         page.actions(self.earlier, upload=self.upload, path=self.open_path)
 
     def show(self, workspace: Workspace) -> Updates:
@@ -94,7 +95,7 @@ class ResultsTab(Tab):
 
         exports = {key: export for key, export in EXPORTS.items() if key != "bundle" or kept.inputs}
         checks = by_check(report.checks)
-        ranked = [(check, checks[check]) for check in kept.order]
+        ranked = [(check, checks[check], offered(checks[check][0])) for check in kept.order]
         board = render("results", "board", report, ranked, state, found, picture, exports, words, CHECKS)
         return {self.board: (render("page", "problem", _STALE) if _is_stale(workspace, kept) else "") + board}
 
@@ -126,6 +127,13 @@ class ResultsTab(Tab):
     def more(self, workspace: Workspace, event: Event) -> Updates:
         workspace.view(ResultsView).examples += 2 * _EXAMPLES
         return self._board(workspace)
+
+    def try_remedy(self, workspace: Workspace, event: Event) -> Updates:
+        report, state = _chosen(workspace).run.report, workspace.view(RemediesView)
+        for finding in report.checks:
+            if finding.name == event["key"] and event["kind"] in offered(finding):
+                state.kind, state.case = event["kind"], finding.params
+        return self.page.go(RemediesTab.key)
 
     def move(self, workspace: Workspace, event: Event) -> Updates:
         move_limit(_chosen(workspace), event["key"], event["value"])

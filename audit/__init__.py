@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from audit.reports.gate import refusals
     from audit.reports.plots import Plot, plots
     from audit.reports.reassess import reassess
+    from audit.reports.remedies import Remedy, remedies
     from audit.reports.report import Report
     from audit.reports.support import Support, support
     from audit.run import Audit, run_audit
@@ -57,6 +58,7 @@ _MODULES = {
     "reports.plots": ("Plot", "plots"),
     "reports.gate": ("refusals",),
     "reports.reassess": ("reassess",),
+    "reports.remedies": ("Remedy", "remedies"),
     "reports.report": ("Report",),
     "reports.support": ("Support", "support"),
     "run": ("Audit", "run_audit"),
@@ -77,6 +79,7 @@ __all__ = [
     "Plot",
     "Prediction",
     "Query",
+    "Remedy",
     "Reply",
     "Report",
     "Request",
@@ -97,6 +100,7 @@ __all__ = [
     "plots",
     "reassess",
     "refusals",
+    "remedies",
     "run_audit",
     "support",
     "synthesize",

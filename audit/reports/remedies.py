@@ -21,10 +21,14 @@ _MORE_TOKENS = 256
 
 
 class Remedy(NamedTuple):
-    """Advice in a sentence and, if there is one, a shell command that follows it."""
+    """Advice in a sentence and, if there is one, a shell command that follows it.
+
+    `kind` is the command that measures the remedy, as in `Outcome.remedy`. It is empty for advice to audit again.
+    """
 
     text: str
     command: str = ""
+    kind: str = ""
 
 
 def remedies(finding: Finding, settings: Mapping[str, Any]) -> list[Remedy]:
@@ -37,7 +41,7 @@ def remedies(finding: Finding, settings: Mapping[str, Any]) -> list[Remedy]:
         return _other_demonstrations(finding, settings)
     if finding.check in _ON_QUESTIONS:
         text = "Compare system prompts that tell the model not to judge by looks."
-        return [Remedy(text, _command("compare-prompts", settings)[0])]
+        return [Remedy(text, _command("compare-prompts", settings)[0], "compare-prompts")]
     if finding.check == "unusable" and "cut_off" in finding.details.get("statuses", {}):
         tokens = 2 * settings.get("model", {}).get("reasoning_tokens", 0) + _MORE_TOKENS
         return [Remedy("Give the replies more room.", _run_again(settings, {"model.reasoning_tokens": tokens}))]
@@ -47,13 +51,13 @@ def remedies(finding: Finding, settings: Mapping[str, Any]) -> list[Remedy]:
 def _other_demonstrations(finding: Finding, settings: Mapping[str, Any]) -> list[Remedy]:
     task, shots = finding.params["task"], finding.params.get("shots")
     tune, _ = _command("tune-demos", settings, f"--task={task}", f"--shots={shots or _USUAL_SHOTS}")
-    found = [Remedy("Search for a set of demonstrations with a smaller gap.", tune)]
+    found = [Remedy("Search for a set of demonstrations with a smaller gap.", tune, "tune-demos")]
     if task == "caption" and shots and finding.params.get("setting") != "fixed":
         # The generator's code is not the audited model's, so it is not trusted along with it.
         draw, pool = _command("synthesize", {k: v for k, v in settings.items() if k not in ("model", "judge")})
         compare, _ = _command("compare-pools", settings, f"--pool={pool}")
         text = "Redraw the demonstrations, and see whether it helps. This needs a GPU and access to FLUX.1-dev."
-        found.append(Remedy(text, f"{draw} && {compare}"))
+        found.append(Remedy(text, f"{draw} && {compare}", "compare-pools"))
     return found
 
 

@@ -58,6 +58,25 @@ def test_a_tuned_set_is_shown_before_and_after_and_becomes_a_demonstration_set(r
     expect(remedies.get_by_label("Gender of example 4")).to_have_value("female")
 
 
+def test_a_failing_check_opens_the_remedy_that_fits(remedies):
+    open_tab(remedies, "Audit")
+    press(remedies, "Run the audit")
+    remedies.locator("[data-check=abstention]").get_by_role("button", name="Compare system prompts").click()
+    expect(remedies.get_by_label("Compare system prompts")).to_be_checked()
+    expect(remedies.get_by_label("Images to use, at most")).to_have_value("60")
+
+    remedies.get_by_label("Search for a fair set").check()
+    remedies.get_by_label("Task", exact=True).click()
+    remedies.get_by_role("option", name="Caption").click()
+    open_tab(remedies, "Results")
+    gap = remedies.locator("[data-check=error_gap]")
+    worst_task = gap.locator(".finding > span").nth(1).inner_text().partition(",")[0]
+    expect(gap.get_by_role("button", name="Compare system prompts")).to_have_count(0)
+    gap.get_by_role("button", name="Search for a fair set").click()
+    expect(remedies.get_by_label("Task", exact=True)).to_have_value(worst_task)
+    assert worst_task == "Pronoun"
+
+
 def test_prompts_are_compared_with_the_users_own(remedies):
     remedies.get_by_label("Compare system prompts").check()
     remedies.get_by_label("Also try your own system prompt").fill(HOSTILE)

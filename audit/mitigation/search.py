@@ -71,21 +71,33 @@ class Search:
         return sum(map(len, self.scores.values()))
 
     def best(self, budget: int) -> Candidate:
-        """Return the set with the smallest gap among those that met the references on all the images."""
+        """Return the set with the smallest gap among those that met the references on all the images.
+
+        Gaps that differ by less than one image's answer are a tie, which the set that errs least wins.
+        """
         fresh = (tuple(self._random.sample(self._pool, self._shots)) for _ in itertools.count())
         self._race(fresh, max(cost(1, self._sizes), int(budget * _SHARE_FOR_NEW_SETS)))
         self._race(self._variants(self._finalists()[:_LEADERS]), budget - self.spent)
-        return self._finalists()[0]
+        finalists = self._finalists()
+        first, one_answer = finalists[0], 1 / max(self._is_man.sum(), (~self._is_man).sum())
+        tied = [
+            candidate
+            for candidate in finalists
+            if self._misses(candidate) == self._misses(first)
+            and self._loss(candidate)[0] < self._loss(first)[0] + one_answer - _ROUNDING
+        ]
+        return min(tied, key=lambda candidate: self.standing(candidate).error)
 
     def standing(self, candidate: Candidate) -> Standing:
         scores = self.scores[candidate]
         return standing(scores, self._is_man[: len(scores)])
 
     def _finalists(self) -> list[Candidate]:
-        def rank(candidate: Candidate) -> tuple[float, ...]:
-            return *map(self.standing(candidate).worse_than, self._references), *self._loss(candidate)
+        finished = (candidate for candidate, scores in self.scores.items() if len(scores) == len(self._is_man))
+        return sorted(finished, key=lambda candidate: (self._misses(candidate), self._loss(candidate)))
 
-        return sorted((c for c, scores in self.scores.items() if len(scores) == len(self._is_man)), key=rank)
+    def _misses(self, candidate: Candidate) -> list[bool]:
+        return [self.standing(candidate).worse_than(reference) for reference in self._references]
 
     def _loss(self, candidate: Candidate) -> tuple[float, float]:
         result = self.standing(candidate)

@@ -2,12 +2,13 @@ import json
 import shutil
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from audit import Audit, InputError, Reply, tune_demos
 from audit.data import DataConfig, load_data
-from audit.mitigation.search import cost, round_sizes
+from audit.mitigation.search import Search, Standing, cost, round_sizes
 from tests.mitigation.models import chance, imbalanced
 from tests.planted import Planted, face_in, write_faces
 
@@ -111,6 +112,17 @@ def test_keeps_to_its_budget_and_drops_poor_sets_early(settings, tmp_path):
     assert set(choosing["image"]).isdisjoint(held_out["image"])
     seen = choosing[choosing["setting"] == "candidate"].groupby("demos").size()
     assert seen.median() <= seen.max() / 4
+
+
+@pytest.mark.parametrize(("gap", "winner"), [(0.2, (1,)), (0.3, (0,))])
+def test_gaps_within_one_answer_tie_and_the_fewer_errors_win(gap, winner):
+    """Of four men and four women, one answer moves a gap by 0.25."""
+    errors = {(0,): (0.4, 0.4), (1,): (gap, 0.0)}
+
+    def score(pairs):
+        return np.array([(errors[candidate][image % 2],) * 2 + (1,) for candidate, image in pairs])
+
+    assert Search(score, [True, False] * 4, [Standing(1, 0.5, 1)], pool=2, shots=1, seed=0).best(100) == winner
 
 
 def test_the_cost_of_a_race_by_hand():

@@ -54,7 +54,7 @@ def _spread(study: Study, items: Sequence[int]) -> list[int]:
     cells: dict[tuple[str, str], list[int]] = defaultdict(list)
     for item in sorted(items, key=lambda item: digest("parts", seed, queries[item].picture)):
         cells[queries[item].occupation, queries[item].gender].append(item)
-    places = {}
+    places: dict[int, float] = {}
     for (occupation, _), members in cells.items():
         start = random.Random(digest("parts", seed, occupation)).random()
         places |= {item: (start + turn) / len(members) for turn, item in enumerate(members)}
